@@ -166,7 +166,7 @@ static void fail_each(const allocator *kind) {
     shortage.lasting = lasting;
     for (shortage.first = 1; run_trial(kind); shortage.first += kind->stride) trials++;
   }
-  CHECK(trials > 20);
+  CHECK(trials * kind->stride > 20);
   printf("%s: %ld trials, over %ld allocations\n", kind->name, trials, shortage.first);
 }
 

@@ -36,14 +36,16 @@ static ms_status build(const ms_nvrtc *nvrtc, nvrtcProgram program, int architec
                        unsigned avoided) {
   char target[48];
   (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
-  const char *arguments[OPTION_COUNT + 4];
+  const char *arguments[OPTION_COUNT + 5];
   memcpy((void *)arguments, (const void *)options, sizeof options);
   int count = OPTION_COUNT;
   arguments[count++] = target;
   if (avoided & MS_HAZARD_FUSED_CLAMP) arguments[count++] = "--ptxas-options=-O0";
   if (avoided & MS_HAZARD_DOT_PRODUCT) arguments[count++] = "--define-macro=MS_GUARD_SUMS";
+  int version = nvrtc->major * 100 + nvrtc->minor;
+  if (version >= 1204) arguments[count++] = "--minimal"; /* no textures to parse */
   /* From 12.9 NVRTC has a cache of its own, and starts the driver to reach it. */
-  if (nvrtc->major * 100 + nvrtc->minor >= 1209) arguments[count++] = "--no-cache";
+  if (version >= 1209) arguments[count++] = "--no-cache";
   ms_status status = check(nvrtc, nvrtc->nvrtcCompileProgram(program, count, arguments));
   if (status != MS_OK) add_log_to_message(nvrtc, program);
   return status;

@@ -5,6 +5,9 @@
 #include "verbs/program.h"
 
 #include <string.h>
+#include <time.h>
+
+enum { SECOND = 1000000000, HEAD_START = SECOND / 10 };
 
 typedef struct ms_built_kernel {
   struct ms_built_kernel *next;
@@ -72,16 +75,26 @@ ms_status ms_program_kernel(ms_program *program, ms_device *device, const ms_var
   return MS_OK;
 }
 
-/* The thread ends before this returns, so neither a fork nor an exit can find it at work. */
-ms_status ms_program_build_both(ms_program *program, ms_device *device, const ms_variant *first,
-                                const ms_variant *second) {
-  if (find(program, device, first) || find(program, device, second)) return MS_OK;
-  order aside = {.program = program, .device = device, .variant = first};
-  order own = {.program = program, .device = device, .variant = second};
+static bool join_within(pthread_t thread, long nanoseconds) {
+  struct timespec end;
+  clock_gettime(CLOCK_REALTIME, &end);
+  end.tv_sec += (end.tv_nsec + nanoseconds) / SECOND;
+  end.tv_nsec = (end.tv_nsec + nanoseconds) % SECOND;
+  return pthread_timedjoin_np(thread, NULL, &end) == 0;
+}
+
+/* NVRTC parses one program at a time, so the slower gets a head start. The thread ends before this
+ * returns, so neither a fork nor an exit can find it at work. */
+ms_status ms_program_build_both(ms_program *program, ms_device *device, const ms_variant *quicker,
+                                const ms_variant *slower) {
+  if (find(program, device, quicker) || find(program, device, slower)) return MS_OK;
+  order aside = {.program = program, .device = device, .variant = slower};
+  order own = {.program = program, .device = device, .variant = quicker};
   pthread_t thread;
   if (!ms_thread_start(&thread, build_aside, &aside)) return MS_OK; /* each is built when needed */
+  bool joined = ms_device_is_gpu(device) && join_within(thread, HEAD_START);
   ms_status status = build(&own);
-  pthread_join(thread, NULL);
+  if (!joined) pthread_join(thread, NULL);
   keep(program, aside.built);
   keep(program, own.built);
   if (aside.status != MS_OK)

@@ -34,8 +34,8 @@ void ms_program_destroy(ms_program *program);
 ms_status ms_program_kernel(ms_program *program, ms_device *device, const ms_variant *variant,
                             ms_kernel **kernel);
 /* If both kernels are still to be built, builds them side by side. */
-ms_status ms_program_build_both(ms_program *program, ms_device *device, const ms_variant *first,
-                                const ms_variant *second);
+ms_status ms_program_build_both(ms_program *program, ms_device *device, const ms_variant *quicker,
+                                const ms_variant *slower);
 /* Waits, so that no running kernel can still name one of the fault messages. */
 void ms_program_unload(ms_program *program);
 

@@ -48,6 +48,10 @@ template <class Operand> struct BulkStage : Unstaged {
 
   static MS_DEVICE Chunk *chunks() { return (Chunk *)(shared_memory() + Operand::STAGE); }
 
+  MS_DEVICE void announce() const {
+    if (body) bulk_prefetch(global + head, body);
+  }
+
   MS_DEVICE unsigned requested_bytes() const { return body; }
 
   // The first thread alone.

@@ -24,6 +24,21 @@ MS_DEVICE char *shared_memory() {
 #endif
 }
 
+// Addresses in shared memory take 32 bits, and so half the arithmetic of pointers.
+#if MS_INSTRUCTIONS
+MS_DEVICE unsigned shared_address(const void *pointer) {
+  return (unsigned)__cvta_generic_to_shared(pointer);
+}
+MS_DEVICE char *shared_pointer(unsigned address) {
+  return (char *)__cvta_shared_to_generic(address);
+}
+#else
+MS_DEVICE unsigned shared_address(const void *pointer) {
+  return (unsigned)((const char *)pointer - shared_memory());
+}
+MS_DEVICE char *shared_pointer(unsigned address) { return shared_memory() + address; }
+#endif
+
 // What one load or store moves.
 template <int BYTES> struct WordOf;
 template <> struct WordOf<1> { using Type = ms_u8; };
@@ -40,6 +55,14 @@ template <> struct WordOf<16> {
 #endif
 };
 template <int BYTES> using Word = typename WordOf<BYTES>::Type;
+
+// What is FLEETING goes to device memory, and should leave the caches first.
+template <bool FLEETING, class Type> MS_DEVICE void store_word(Type *to, Type word) {
+#if MS_INSTRUCTIONS
+  if constexpr (FLEETING) return __stcs(to, word);
+#endif
+  *to = word;
+}
 
 // Words that blocks use to talk: whole, and never from a stale cache.
 MS_DEVICE void post_word(ms_u64 *slot, ms_u64 word) {
@@ -87,6 +110,17 @@ MS_DEVICE void pause() {
 #endif
 }
 
+// For numbers under 2^20, in a quarter of the instructions. The half outweighs the rounding.
+MS_DEVICE unsigned small_quotient(unsigned number, unsigned divisor) {
+#if MS_INSTRUCTIONS
+  float inverse;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"((float)divisor));
+  return (unsigned)(((float)number + 0.5f) * inverse);
+#else
+  return number / divisor;
+#endif
+}
+
 MS_DEVICE void prefetch_line(const char *address) {
 #if MS_INSTRUCTIONS
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
@@ -96,12 +130,6 @@ MS_DEVICE void prefetch_line(const char *address) {
 // ---- Copies into shared memory that pass through no register (sm_80) ----
 
 template <int BYTES> constexpr bool CAN_FETCH = MS_ARCHITECTURE >= 80 && BYTES >= 4;
-
-#if MS_INSTRUCTIONS
-MS_DEVICE unsigned shared_address(const void *pointer) {
-  return (unsigned)__cvta_generic_to_shared(pointer);
-}
-#endif
 
 template <int BYTES> MS_DEVICE void fetch(char *shared, const char *global) {
 #if MS_INSTRUCTIONS >= 80
@@ -150,10 +178,23 @@ MS_DEVICE void bulk_expect(ms_u64 *arrival, unsigned bytes) {
 #define MS_BULK_FETCH "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
 #endif
 
+MS_DEVICE ms_u64 evict_first() {
+  ms_u64 policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  return policy;
+}
+
+// A reduction reads faster if its data leaves L2 first. In a scan, the results should.
 MS_DEVICE void bulk_fetch(char *shared, const char *global, unsigned bytes, ms_u64 *arrival) {
-  asm volatile(MS_BULK_FETCH " [%0], [%1], %2, [%3];" ::"r"(shared_address(shared)), "l"(global),
-               "r"(bytes), "r"(shared_address(arrival))
-               : "memory");
+  if constexpr (MS_EMIT == MS_EMIT_LAST)
+    asm volatile(MS_BULK_FETCH
+                 ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(shared)),
+                 "l"(global), "r"(bytes), "r"(shared_address(arrival)), "l"(evict_first())
+                 : "memory");
+  else
+    asm volatile(MS_BULK_FETCH " [%0], [%1], %2, [%3];" ::"r"(shared_address(shared)), "l"(global),
+                 "r"(bytes), "r"(shared_address(arrival))
+                 : "memory");
 }
 
 // `turn` counts the tiles that the block has taken before.
@@ -167,12 +208,10 @@ MS_DEVICE void bulk_await_fetches(ms_u64 *arrival, unsigned turn) {
 }
 
 MS_DEVICE void bulk_store(char *global, const char *shared, unsigned bytes) {
-  ms_u64 policy; // results should leave L2 before the tiles that were prefetched
-  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
   asm volatile(
       "cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, %3;" ::"l"(
           global),
-      "r"(shared_address(shared)), "r"(bytes), "l"(policy)
+      "r"(shared_address(shared)), "r"(bytes), "l"(evict_first())
       : "memory");
 }
 

@@ -19,6 +19,9 @@ typedef struct ms_step {
   ms_divisor extent;
 } ms_step;
 
+/* Eight totals of one level make one of the next. See levels.cuh. */
+enum { MS_LEVEL_BITS = 3, MS_MOST_LEVELS = 3 };
+
 /* The start of every kernel's argument. Operands and captures follow it. */
 typedef struct ms_frame {
   long long rows, columns;
@@ -37,6 +40,15 @@ typedef struct ms_frame {
   unsigned *fault_gate;
   unsigned long long *fault_report;
   unsigned long long fault_messages; /* the host's address of their table */
+  /* For panels alone. */
+  ms_divisor band_rows;
+  int span;  /* the columns that a panel has room for */
+  int halo;  /* how many of them overlap the next strip */
+  int packs; /* of MS_WIDTH columns, in the span */
+  int lanes; /* the threads for each run: one for each pack, and perhaps idle ones */
+  int run;   /* the rows in one */
+  int levels;
+  unsigned level_starts[MS_MOST_LEVELS + 1]; /* the entries of all the levels below each */
 } ms_frame;
 
 /* What a kernel is compiled to know about an operand. */
@@ -52,13 +64,16 @@ enum {
   MS_PREFETCH_SPAN = 256,  /* a later tile is asked for in one request */
   MS_PREFETCH_LINES = 512, /* or a cache line at a time */
   MS_SHIFTED = 1024,       /* bulk, but not aligned to 16 bytes */
-  MS_MIRRORED = 2048       /* bulk, but backwards */
+  MS_MIRRORED = 2048,      /* bulk, but backwards */
+  MS_CHUNKED = 4096,       /* in a panel, moved by aligned 16-byte chunks */
+  MS_FOLLOWS = 8192        /* in a panel, lies where the output will */
 };
 
 /* Which results a scan kernel writes. */
 enum { MS_EMIT_NONE, MS_EMIT_EACH, MS_EMIT_LAST, MS_EMIT_SEGMENTS, MS_EMIT_KEPT };
 
 enum {
+  MS_CHUNK_BYTES = 16,  /* the most that one load or store moves */
   MS_SECTOR_BYTES = 32, /* the least that a GPU's memory reads or writes */
   MS_GROUP_TILES = 32,
   MS_BOARD_HEADER_WORDS = 16, /* the ticket counter has a cache line to itself */

@@ -72,7 +72,7 @@ template <bool WHOLE> struct TurningTile {
       Place at = place_of<false>(first_turn + i);
       if (!holds(at)) continue;
       packs[i].set_outputs(0, ms_apply(&context, packs[i].inputs(0)));
-      store_direct(job, packs[i], row(at), column(at));
+      store_direct<true>(job, packs[i], row(at), column(at));
     }
   }
 

@@ -19,14 +19,9 @@ MS_DEVICE void await_window(const ms_frame &frame, unsigned number) {
   while (!board.tile_totals.seems_posted(earlier.band)) pause();
 }
 
-// Where tiles wait for each other, blocks draw them from a counter, one after another, so what a
-// tile waits for is always running or done. Each block ends by drawing one past the last tile, and
-// the last of those draws returns the counter to 0.
 MS_DEVICE unsigned claim_tile(const ms_job &job, Notes &notes, unsigned turn) {
   const ms_frame &frame = job.frame;
-  unsigned number = blockIdx.x;
-  if (threadIdx.x == 0 && frame.scratch)
-    number = atomicInc((unsigned *)frame.scratch, (unsigned)frame.tiles + gridDim.x - 1);
+  unsigned number = threadIdx.x == 0 ? draw_tile(frame) : 0;
   await_stores();
   __syncthreads();
   if (threadIdx.x == 0 && (notes.number = number) < frame.tiles) {
@@ -65,6 +60,10 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
   using namespace ms;
   ms_context context = ms_context_of(&job);
   Notes &notes = *(Notes *)(shared_memory() + MS_STAGE_BYTES);
+  // Memory can start on a reduction's first tiles while their numbers are being drawn.
+  if (MS_EMIT == MS_EMIT_LAST && job.frame.scratch && threadIdx.x == MS_THREADS - 1 &&
+      blockIdx.x < gridDim.x / 2)
+    announce_tile(job, tile_of(job.frame, blockIdx.x));
   for (unsigned turn = 0; turn == 0 || job.frame.scratch; turn++) {
     unsigned number = claim_tile(job, notes, turn);
     if (number >= job.frame.tiles) break;

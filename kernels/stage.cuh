@@ -5,6 +5,7 @@ namespace ms {
 // The steps of a tile's way, in order. An operand that is not staged takes none of them.
 struct Unstaged {
   MS_DEVICE Unstaged(const ms_job &, const Tile &) {}
+  MS_DEVICE void announce() const {}
   MS_DEVICE unsigned requested_bytes() const { return 0; }
   MS_DEVICE void request(ms_u64 *) const {}
   MS_DEVICE void load() const {}
@@ -86,19 +87,6 @@ template <class Operand> struct Stage : Unstaged {
     return {global(byte), shared(byte), holds(byte)};
   }
 
-  // Memory is written in sectors, and one that two blocks share costs several times as much. So
-  // where rows are not aligned, strips overlap by MS_HALO columns, and each sector is written by
-  // the strip in which it starts.
-  MS_DEVICE bool owns(const char *address) const {
-    static_assert(!MS_HALO || STEPS_DOWN, "a thread keeps to one place in the row");
-    if (!MS_HALO) return true;
-    int place = threadIdx.x % ROW_UNITS * UNIT;
-    int first = tile.column ? 0 : -(int)MS_SECTOR_BYTES;
-    int end = tile.column + COLUMNS < job.frame.columns ? (COLUMNS - MS_HALO) * SIZE : ROW_BYTES;
-    return (unsigned)(place - first) - (unsigned)(ms_u64)address % MS_SECTOR_BYTES <
-           (unsigned)(end - first);
-  }
-
   // HELD units are read into registers before the first is written.
   template <bool LOADING, int HELD> MS_DEVICE void move_batch(unsigned batch) const {
 #pragma unroll
@@ -110,7 +98,7 @@ template <class Operand> struct Stage : Unstaged {
           words[i - first] = *(const Word<UNIT> *)(LOADING ? unit.global : unit.shared);
 #pragma unroll
       for (int i = first; i < first + HELD && i < BATCH; i++)
-        if (Spot unit = spot(batch, i); unit.held && (LOADING || owns(unit.global)))
+        if (Spot unit = spot(batch, i); unit.held)
           *(Word<UNIT> *)(LOADING ? unit.shared : unit.global) = words[i - first];
     }
   }

@@ -37,13 +37,14 @@ template <int UNIT, class T> MS_DEVICE void load_words(T &value, const char *fro
   }
 }
 
-template <int UNIT, class T> MS_DEVICE void store_words(char *to, const T &value) {
+template <int UNIT, bool FLEETING = false, class T>
+MS_DEVICE void store_words(char *to, const T &value) {
   constexpr int COUNT = sizeof(T) / UNIT;
 #pragma unroll(UNROLLED <COUNT>)
   for (int i = 0; i < COUNT; i++) {
     Word<UNIT> word;
     memcpy(&word, (const char *)&value + i * UNIT, UNIT);
-    ((Word<UNIT> *)to)[i] = word;
+    store_word<FLEETING>((Word<UNIT> *)to + i, word);
   }
 }
 
@@ -99,11 +100,11 @@ MS_DEVICE void load_direct(const ms_job &job, Packs<COUNT> &packs, ms_i64 row, m
 }
 
 // The plan makes COUNT 1 unless every output is packed.
-template <int COUNT>
+template <bool FLEETING = false, int COUNT>
 MS_DEVICE void store_direct(const ms_job &job, const Packs<COUNT> &packs, ms_i64 row,
                             ms_i64 column) {
 #define MS_STORE_DIRECT(name)                                                                      \
-  store_words<operand::name::UNIT>(operand::name::address(job, row, column), packs.name);
+  store_words<operand::name::UNIT, FLEETING>(operand::name::address(job, row, column), packs.name);
   MS_EACH_OUTPUTS(MS_STORE_DIRECT)
 }
 

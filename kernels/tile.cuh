@@ -1,12 +1,6 @@
-// A block's tile, and each thread's share of it.
-//
-// A tile is ROWS by COLUMNS. In shared memory it always lies row by row, whatever the view, in runs
-// of MS_RUN rows, padded where a warp's runs would otherwise fall in the same banks. A thread owns
-// MS_WIDTH columns of one run; a warp owns 32 runs, one below another.
+// The tile that a block takes.
 
 namespace ms {
-
-constexpr int ROWS = 32 * MS_ROW_WARPS * MS_RUN, COLUMNS = MS_COLUMN_WARPS * MS_WIDTH;
 
 // A chain is a strip of all the rows or, if MS_INTERLEAVED, of one sequence. Tiles are numbered
 // across all chains first, which keeps a tile far from the one above it, that it must wait for.
@@ -26,29 +20,34 @@ MS_DEVICE Tile tile_of(const ms_frame &frame, unsigned number) {
   ms_i64 start = tile.band * frame.tile_rows,
          end = MS_INTERLEAVED ? frame.length.value : frame.rows;
   tile.row = sequence * frame.length.value + start;
-  tile.column = (ms_i64)strip * (COLUMNS - MS_HALO);
+  tile.column = strip * frame.tile_columns;
   tile.rows = (int)ms_least(frame.tile_rows, end - start);
-  tile.columns = MS_HAS_COLUMNS ? (int)ms_least(COLUMNS, frame.columns - tile.column) : 1;
+  tile.columns = MS_HAS_COLUMNS
+                     ? (int)ms_least(frame.tile_columns + frame.halo, frame.columns - tile.column)
+                     : 1;
   return tile;
 }
 
-MS_DEVICE int clamp(int value, int most) { return ms_clamp_i32(value, 0, most); }
-
-// A thread's share of a tile. Rows and columns count from the tile's corner.
-struct Share {
-  int row_warp, column_warp, run, row, column, rows, columns;
-};
-
-MS_DEVICE Share share_of(const Tile &tile) {
-  Share share;
-  share.row_warp = MS_ROW_WARPS > 1 ? threadIdx.x / 32 / MS_COLUMN_WARPS : 0;
-  share.column_warp = threadIdx.x / 32 % MS_COLUMN_WARPS;
-  share.run = share.row_warp * 32 + lane();
-  share.row = share.run * MS_RUN;
-  share.column = share.column_warp * MS_WIDTH;
-  share.rows = clamp(tile.rows - share.row, MS_RUN);
-  share.columns = MS_HAS_COLUMNS ? clamp(tile.columns - share.column, MS_WIDTH) : 1;
-  return share;
+// Where tiles wait for each other, blocks draw them from a counter, one after another, so what a
+// tile waits for is always running or done. Each block ends by drawing one past the last tile, and
+// the last of those draws returns the counter to 0. One thread of the block calls this.
+MS_DEVICE unsigned draw_tile(const ms_frame &frame) {
+  if (!frame.scratch) return blockIdx.x;
+  return atomicInc((unsigned *)frame.scratch, (unsigned)frame.tiles + gridDim.x - 1);
 }
+
+// Where a row of a tile lies in its sequence.
+MS_DEVICE ms_i64 position_of(const ms_frame &frame, const Tile &tile, int row) {
+  return MS_BATCHED ? ms_leftover(tile.row + row, &frame.length)
+                    : tile.band * frame.tile_rows + row;
+}
+
+// A reduction has nothing to write in a tile where no sequence ends.
+MS_DEVICE bool tile_writes(const ms_frame &frame, const Tile &tile) {
+  return (MS_EMIT != MS_EMIT_LAST && MS_EMIT != MS_EMIT_NONE) ||
+         position_of(frame, tile, 0) + tile.rows >= frame.length.value;
+}
+
+MS_DEVICE int clamp(int value, int most) { return ms_clamp_i32(value, 0, most); }
 
 } // namespace ms

@@ -16,10 +16,6 @@ struct Notes {
 };
 static_assert(MS_STAGE_BYTES + sizeof(Notes) <= MS_SHARED_BYTES, "the plan reserves the notes");
 
-struct Walkers {
-  ms_walker column[MS_WIDTH];
-};
-
 // Where sequences start within a thread's run. Lengths are cut to just over a run.
 struct Course {
   int until; // rows from the present pack to the next start
@@ -45,12 +41,6 @@ struct Course {
     if (until < 0) until += length;
   }
 };
-
-// Where a row of a tile lies in its sequence.
-MS_DEVICE ms_i64 position_of(const ms_frame &frame, const Tile &tile, int row) {
-  return MS_BATCHED ? ms_leftover(tile.row + row, &frame.length)
-                    : tile.band * frame.tile_rows + row;
-}
 
 struct TileScan {
   const ms_job &job;
@@ -78,11 +68,7 @@ struct TileScan {
   }
   MS_DEVICE bool chained() const { return job.frame.scratch != nullptr; }
 
-  // A reduction has nothing to write in a tile where no sequence ends.
-  MS_DEVICE bool writes() const {
-    return (MS_EMIT != MS_EMIT_LAST && MS_EMIT != MS_EMIT_NONE) ||
-           position_of(job.frame, tile, 0) + tile.rows >= job.frame.length.value;
-  }
+  MS_DEVICE bool writes() const { return tile_writes(job.frame, tile); }
 
   MS_DEVICE Board board() const {
     ms_i64 start = tile.row - position_of(job.frame, tile, 0);
@@ -139,18 +125,7 @@ struct TileScan {
   // Notes the warp's total, and gives each lane but the first the join of the runs above its own.
   MS_DEVICE Total total_runs(Walkers walkers) const {
     walk<false>(walkers);
-    Total total = {};
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) {
-      total.value[i] = walkers.column[i].run;
-#if MS_RESTARTS
-      total.restarts |= (unsigned)walkers.column[i].restarted << i;
-#endif
-    }
-#if MS_COUNTS_SEGMENTS
-    total.segments = walkers.column[0].segments;
-#endif
-    total = scan_lanes(joiner(), total, 0, lanes());
+    Total total = scan_lanes(joiner(), walkers.total(), 0, lanes());
     if (lane() + 1 == lanes()) notes.warps[share.row_warp] = total;
     return from_earlier_lane(total, 1);
   }
@@ -252,13 +227,7 @@ struct TileScan {
     if (!share.rows || !share.columns) return;
     unsigned pieces =
         pieces_above_tile(board) | (share.row_warp ? IN_TILE : 0) | (lane() ? IN_WARP : 0);
-    Total above = join_pieces(pieces, above_in_warp);
-    // With nothing above, the run starts a sequence, and its walkers drop what they are told here.
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) ms_walker_resume(&walkers.column[i], above.value[i]);
-#if MS_COUNTS_SEGMENTS
-    walkers.column[0].segments = pieces ? above.segments : 0;
-#endif
+    walkers.resume(join_pieces(pieces, above_in_warp), !pieces);
   }
 };
 

@@ -33,6 +33,12 @@ MS_DEVICE void load_tile(const ms_job &job, const Tile &tile) {
   MS_READ_OPERANDS(MS_LOAD_STAGE)
 }
 
+// One thread alone asks L2 for what request_tile will want.
+MS_DEVICE void announce_tile(const ms_job &job, const Tile &tile) {
+#define MS_ANNOUNCE(name) MS_MOVER(name).announce();
+  MS_READ_OPERANDS(MS_ANNOUNCE)
+}
+
 // Asks L2 for a later tile, so that memory stays busy while tiles wait for each other.
 MS_DEVICE void prefetch_ahead(const ms_job &job, unsigned number) {
   if (!job.frame.ahead || number + job.frame.ahead >= job.frame.tiles) return;

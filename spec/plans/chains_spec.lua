@@ -28,25 +28,21 @@ describe("tiles that look back", function()
     plan = { "2 chains.*side by side", "looks back" },
     call = scan(u32, { 2, multiple_of_16(rows(u32, 2)) }, { axis = 2, final = true }),
   })
-  case("have four warps to a column", {
-    plan = { "1 chain", "looks back.*4 warps" },
-    call = scan(u8, { rows(u8, 32), 32 }),
-  })
   case("have two warps to a column", {
     plan = { "1 chain", "looks back.*2 warps" },
     call = scan(words(6), { rows(words(6), 3), 3 }),
   })
   case("have one warp to a column", {
     plan = { "2 chains", "looks back.*1 warp " },
-    call = scan(u32, { rows(u32, 56), 56 }),
+    call = scan(words(8), { rows(u32, 112), 14 }),
   })
   case("lie in strips of sequences side by side", {
     plan = { "4 chains.*side by side", "looks back" },
-    call = scan(u32, { 2, rows(u32, 128), 64 }, { axis = 2 }),
+    call = scan(words(8), { 2, rows(u32, 256), 16 }, { axis = 2 }),
   })
   case("lie in strips of sequences end to end", {
     plan = { "2 chains.*end to end", "looks back" },
-    call = scan(u32, { rows(u32, 501 * 64), 501, 64 }, { axis = 2 }),
+    call = scan(words(8), { rows(u32, 501 * 128), 501, 16 }, { axis = 2 }),
   })
   case("post wide totals, and load in turn", {
     plan = { "1 chain", "at most %d+ tiles load at once" },
@@ -106,11 +102,11 @@ describe("relayed tiles", function()
 
   case("lie in strips", {
     plan = { RELAYED },
-    call = scan(u32, { rows(u32, 32 * MANY), 32 * MANY }),
+    call = scan(words(8), { rows(u32, 64 * MANY), 8 * MANY }),
   })
   case("hold sequences end to end", {
     plan = { RELAYED, "end to end" },
-    call = scan(u32, { 3, 401, 32 * MANY }, { axis = 2 }),
+    call = scan(words(8), { 2, 301, 8 * MANY }, { axis = 2 }),
   })
   case("hold sequences side by side", {
     plan = { RELAYED, "side by side" },

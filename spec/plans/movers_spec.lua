@@ -39,8 +39,8 @@ describe("a tile in one piece", function()
     })
   end
   case("is padded", {
-    plan = { "x0:.*staged 16 bytes.*padded.*one piece", "y0:.*staged 4 bytes.*padded" },
-    call = scan(u32, { rows(u32, 16), 16 }, { to = { skip = 1 } }),
+    plan = { "x0:.*staged 16 bytes.*padded.*one piece", "y0:.*staged 16 bytes.*padded" },
+    call = scan(words(4), { rows(u32, 16), 4 }),
   })
 end)
 
@@ -59,30 +59,17 @@ describe("a tile that threads move", function()
   })
   case("steps down padded runs of a strip", {
     plan = { "x0:.*staged 16 bytes.*padded.*cache lines", "y0:.*staged 16 bytes.*padded" },
-    call = scan(u32, { rows(u32, 88), 88 }),
-  })
-  case("overlaps the next strip where rows are not aligned", {
-    plan = { "strips overlap by 8 columns", "looks back" },
-    call = scan(u32, { rows(u32, 259), 259 }, { final = true }),
-  })
-  local columns = 256 * paths.MANY_CHAINS + 1
-  case("overlaps the next strip when relayed, in bytes", {
-    plan = { "strips overlap by 32 columns", "hands its result", "y0:.*staged 1 byte " },
-    call = scan(u8, { 901, columns }, { to = { skip = 3 } }),
-  })
-  case("does not overlap the next strip in place", {
-    plan = { "columns\n%d+ chains" },
-    call = scan(u32, { rows(u32, 259), 259 }, { from = "out" }),
+    call = scan(words(8), { rows(u32, 176), 22 }),
   })
   case("goes column by column", {
     plan = { "y0:.*column by column" },
-    call = scan(u32, { rows(u32, 40), 40 }, { to = { strides = { 1, rows(u32, 40) + 1 } } }),
+    call = scan(words(8), { rows(u32, 80), 10 }, { to = { strides = { 1, rows(u32, 80) + 1 } } }),
   })
   case("follows several strides", {
     plan = { "x0:.*3 strides", "y0:.*3 strides" },
-    call = scan(u16, { rows(u16, 48), 6, 7 }, {
-      from = { strides = { 48, 8, 1 } },
-      to = { strides = { 60, 1, 8 } },
+    call = scan(u16, { rows(u16, 20), 3, 4 }, {
+      from = { strides = { 16, 5, 1 } },
+      to = { strides = { 20, 1, 4 } },
     }),
   })
   case("has units that cross rows", {
@@ -92,18 +79,6 @@ describe("a tile that threads move", function()
       from = { strides = { 3 * 1008, 3, 1 } },
     }),
   })
-end)
-
-describe("the bits of a float sum", function()
-  it("do not depend on how its results are moved", function()
-    local shape = { rows(ms.f32, 259), 259 }
-    local x = ms.random(shape, ms.f32, { seed = 3 })
-    local expected = ms.cumsum(x, { axis = 1 }):tobytes()
-    local aligned = ms.zeros({ shape[1], 264 }, ms.f32):slice(2, 1, 259)
-    for _, out in ipairs { aligned, ms.zeros(shape, ms.f32, { order = "F" }), x } do
-      assert.is_true(expected == ms.cumsum(x, { axis = 1, out = out }):tobytes())
-    end
-  end)
 end)
 
 describe("large elements", function()
@@ -138,7 +113,7 @@ describe("threads that walk whole sequences", function()
   })
   case("keep in step down unaligned rows", {
     plan = { "walks whole sequences", "of 1024 threads" },
-    call = scan(u8, { support.emulated and 19 or 515, 2 ^ 17 + 1 }, { from = "out" }),
+    call = scan(u8, { 19, 2 ^ 17 }, { from = "out", to = { skip = 1 } }),
   })
 end)
 

@@ -106,15 +106,24 @@ case("many columns", function(device)
 end)
 
 case("padded runs in one piece", function(device)
-  return sum(data(device, { 3001, 16 }, ms.u32), { axis = 1 })
+  return sum(data(device, { 3001, 4 }, ms.vector(ms.u32, 4)), { axis = 1 })
 end)
 
 case("padded runs in strips, of sequences side by side", function(device)
-  return sum(data(device, { 2, 1701, 64 }, ms.u32), { axis = 2 })
+  return sum(data(device, { 2, 1701, 9 }, ms.vector(ms.u64, 4)), { axis = 2 })
 end)
 
 case("overlapping strips", function(device)
   return sum(data(device, { 601, 259 }, ms.u32), { axis = 1 })
+end)
+
+case("unaligned rows of bytes, backwards and in place", function(device)
+  local x = data(device, { 903, 501 }, ms.u8)
+  return sum(x, { axis = 1, reverse = true, out = x })
+end)
+
+case("a few unaligned rows", function(device)
+  return sum(data(device, { 3, 50001 }, ms.u16), { axis = 1 })
 end)
 
 case("a middle axis, into Fortran order", function(device)

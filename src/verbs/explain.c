@@ -3,12 +3,13 @@
 #include "cuda/compile.h"
 #include "verbs/program.h"
 
-static const char *const METHODS[] = {[MS_ALGORITHM_SCAN] = "one pass through shared memory",
-                                      [MS_ALGORITHM_SERIAL] = "each thread walks whole sequences",
-                                      [MS_ALGORITHM_MAP] = "straight through registers",
-                                      [MS_ALGORITHM_MAP_STAGED] = "through shared memory",
-                                      [MS_ALGORITHM_MAP_TRANSPOSED] =
-                                          "transposing in shared memory"};
+static const char *const METHODS[] = {
+    [MS_ALGORITHM_SCAN] = "one pass through shared memory",
+    [MS_ALGORITHM_PANELS] = "one pass, with threads across the columns",
+    [MS_ALGORITHM_SERIAL] = "each thread walks whole sequences",
+    [MS_ALGORITHM_MAP] = "straight through registers",
+    [MS_ALGORITHM_MAP_STAGED] = "through shared memory",
+    [MS_ALGORITHM_MAP_TRANSPOSED] = "transposing in shared memory"};
 
 static const char *const VERBS[] = {[MS_MAP] = "map",
                                     [MS_FOREACH] = "foreach",
@@ -35,6 +36,8 @@ static void describe_mover(ms_text *text, const ms_variant *variant, const ms_ac
       variant->algorithm == MS_ALGORITHM_SCAN || variant->algorithm == MS_ALGORITHM_MAP_STAGED;
   if (access->flags & MS_BULK)
     ms_text_format(text, ", staged by bulk copies");
+  else if (access->flags & MS_CHUNKED)
+    ms_text_format(text, ", staged in aligned chunks");
   else if (tiled && !(access->flags & MS_STAGED))
     ms_text_format(text, ", no room to stage it");
   else
@@ -64,7 +67,8 @@ static void describe_operand(ms_text *text, const ms_task *task, const ms_varian
 static void describe_chains(ms_text *text, const ms_plan *plan) {
   const ms_variant *variant = &plan->variant;
   const ms_frame *frame = &plan->frame;
-  if (variant->halo) ms_text_format(text, "strips overlap by %d columns\n", variant->halo);
+  if (frame->halo) ms_text_format(text, "strips overlap by %d columns\n", frame->halo);
+  if (variant->one_run) ms_text_format(text, "each thread takes all the rows\n");
   if (!plan->scratch_bytes) {
     ms_text_format(text, "tiles hold whole sequences, so none waits\n");
     return;
@@ -73,7 +77,10 @@ static void describe_chains(ms_text *text, const ms_plan *plan) {
                  plural(frame->chains.value), frame->bands);
   if (variant->interleaved) ms_text_format(text, ", with sequences side by side");
   if (variant->batched) ms_text_format(text, ", with sequences end to end");
-  if (variant->relayed)
+  if (frame->levels)
+    ms_text_format(text, "\neach tile looks back over %d level%s of totals\n", frame->levels,
+                   plural(frame->levels));
+  else if (variant->relayed || variant->algorithm == MS_ALGORITHM_PANELS)
     ms_text_format(text, "\neach tile hands its result to the next\n");
   else
     ms_text_format(text, "\neach tile looks back over groups of %d, with %d warp%s to a column\n",
@@ -89,7 +96,8 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   if (task->length) ms_text_format(text, ", in sequences of %lld", (long long)task->length);
   ms_text_format(text, "\ntiles of %lld rows by %lld columns\n", plan->frame.tile_rows,
                  plan->frame.tile_columns);
-  if (variant->algorithm == MS_ALGORITHM_SCAN) describe_chains(text, plan);
+  if (variant->algorithm == MS_ALGORITHM_SCAN || variant->algorithm == MS_ALGORITHM_PANELS)
+    describe_chains(text, plan);
   ms_text_format(text, "%lld block%s of %d threads, %d bytes of shared memory each\n",
                  (long long)plan->blocks, plural(plan->blocks), variant->threads,
                  variant->shared_bytes);

@@ -4,24 +4,55 @@
 #include "core/error.h"
 #include "verbs/program.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_BYTES_IN_A_TOTAL = 64, CHECK_THREADS = 32 };
 
-enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, MANY_COLUMNS = 1 << 15, VERY_MANY_COLUMNS = 1 << 17 };
+enum { MOST_ANCHORED_BYTES = 16, MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
+enum { MOST_PANEL_BYTES = 128 };
+enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
-/* A tile has some 400 rows along an outer axis. One thread for each column is better if there are
- * too few rows to fill tiles, or if rows are not aligned and columns alone can fill the card. */
-static bool suits_serial(const ms_task *task) {
-  if (task->rows <= VERY_FEW_ROWS) return task->columns > 1;
-  if (task->rows < FEW_ROWS) return task->columns >= MANY_COLUMNS;
-  return task->columns >= VERY_MANY_COLUMNS && task->length <= INT32_MAX &&
-         !ms_rows_fill_sectors(task);
+/* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
+bool ms_rows_are_narrow(const ms_task *task) {
+  return task->columns <= MOST_NARROW_COLUMNS &&
+         task->columns * ms_accumulator_size(task) <= MOST_BYTES_IN_A_TOTAL &&
+         task->columns * ms_bytes_read(task) <= MOST_NARROW_ROW_BYTES &&
+         task->columns * ms_largest_element(task) <= MOST_NARROW_ROW_BYTES;
+}
+
+static bool fits_panels(const ms_task *task) {
+  return task->columns > 1 && !task->empty && ms_accumulator_size(task) <= MOST_BYTES_IN_A_TOTAL &&
+         ms_bytes_read(task) <= MOST_PANEL_BYTES && ms_largest_element(task) <= MOST_PANEL_BYTES;
+}
+
+/* With too few rows to fill tiles, one thread for each column is best. But its loads are narrow
+ * unless elements and rows divide into chunks. */
+static ms_algorithm choose_for_few_rows(const ms_task *task) {
+  int size = ms_largest_element(task);
+  bool chunked = MS_CHUNK_BYTES % size == 0 && task->columns * size % MS_CHUNK_BYTES == 0;
+  return !chunked && task->columns >= SOME_COLUMNS && fits_panels(task) ? MS_ALGORITHM_PANELS
+                                                                        : MS_ALGORITHM_SERIAL;
+}
+
+/* A warp down each column is better for elements of several whole chunks, and for large ones if
+ * there are warps enough for all the columns. */
+static bool suits_panels(const ms_task *task) {
+  int size = ms_largest_element(task);
+  if (!fits_panels(task) || ms_rows_are_narrow(task)) return false;
+  if (size <= MS_CHUNK_BYTES / 2) return true;
+  if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return false;
+  return task->columns > ms_tuning_for(&task->target, &task->program->overrides,
+                                       ms_accumulator_size(task), MS_TILES_WITH_COLUMNS)
+                             .warps;
 }
 
 ms_algorithm ms_scan_algorithm(const ms_task *task) {
   if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
-  return suits_serial(task) ? MS_ALGORITHM_SERIAL : MS_ALGORITHM_SCAN;
+  if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
+                                  : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
+    return choose_for_few_rows(task);
+  return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;
 }
 
 bool ms_rows_fill_sectors(const ms_task *task) {
@@ -59,6 +90,23 @@ bool ms_task_is_segmented(const ms_task *task) {
   return false;
 }
 
+bool ms_task_anchors(const ms_task *task) {
+  return task->program->accumulates_floats && ms_accumulator_size(task) <= MOST_ANCHORED_BYTES;
+}
+
+bool ms_operand_lies_down(const ms_operand *operand) {
+  if (!operand->row_rank || !operand->column_rank) return false;
+  int64_t down = llabs(operand->steps[0].stride);
+  return down && down < llabs(operand->steps[operand->row_rank].stride);
+}
+
+uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step) {
+  uint64_t bits = (uintptr_t)operand->region.data;
+  for (int i = 0; i < operand->row_rank + operand->column_rank; i++)
+    if (i != skipped_step) bits |= (uint64_t)operand->steps[i].stride;
+  return bits;
+}
+
 int ms_usual_width(const ms_task *task) {
   int width = ms_power_of_two_below(16 / ms_largest_element(task));
   while (width > 1 && width * ms_accumulator_size(task) > MOST_BYTES_IN_A_TOTAL) width /= 2;
@@ -70,9 +118,18 @@ void ms_plan_grid(const ms_task *task, int64_t tile_rows, int64_t tile_columns, 
   frame->tile_rows = tile_rows;
   frame->tile_columns = tile_columns;
   frame->bands = ms_divide_up(task->rows, tile_rows);
-  frame->strips = ms_divisor_of(ms_divide_up(task->columns - plan->variant.halo, tile_columns));
+  frame->strips = ms_divisor_of(ms_divide_up(task->columns - frame->halo, tile_columns));
   frame->chains = frame->strips;
   plan->blocks = frame->bands * frame->strips.value;
+}
+
+void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan) {
+  int64_t words = ms_divide_up((int64_t)plan->variant.width * ms_accumulator_size(task), 4) +
+                  ms_task_is_segmented(task) + (task->emit == MS_EMIT_SEGMENTS ? 2 : 0);
+  if (words > 1) words = ms_round_up(words, 2);
+  plan->scratch_bytes = (MS_BOARD_HEADER_WORDS + slots * words) * (int64_t)sizeof(uint64_t);
+  int64_t resident = ms_blocks_that_fit(&task->target, plan->variant.shared_bytes);
+  plan->blocks = ms_clamp(plan->blocks, 1, resident * task->target.processors);
 }
 
 static void plan_check(const ms_task *task, ms_plan *plan) {
@@ -119,6 +176,7 @@ static void describe_options(const ms_task *task, ms_variant *variant) {
 ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *plan) {
   static void (*const PLANNERS[])(const ms_task *, ms_plan *) = {
       [MS_ALGORITHM_SCAN] = ms_plan_scan,
+      [MS_ALGORITHM_PANELS] = ms_plan_panels,
       [MS_ALGORITHM_SERIAL] = ms_plan_serial,
       [MS_ALGORITHM_MAP] = ms_plan_map,
       [MS_ALGORITHM_MAP_STAGED] = ms_plan_map_staged,

@@ -8,6 +8,7 @@
 
 typedef enum ms_algorithm {
   MS_ALGORITHM_SCAN,
+  MS_ALGORITHM_PANELS,
   MS_ALGORITHM_SERIAL,
   MS_ALGORITHM_MAP,
   MS_ALGORITHM_MAP_STAGED,
@@ -30,10 +31,10 @@ typedef struct ms_access {
 typedef struct ms_variant {
   uint8_t algorithm, emit, architecture, operand_count;
   bool has_columns, batched, interleaved, relayed, exclusive, empty, anchored, init_value,
-      carry_value, identity;
+      carry_value, identity, gapped, ragged, one_run;
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
-  int32_t tile_rows, tile_columns, halo;
+  int32_t tile_rows, tile_columns;
   int32_t stage_bytes, shared_bytes;
   ms_access access[MS_SLOT_COUNT]; /* in the order of the task's operands */
 } ms_variant;
@@ -77,16 +78,31 @@ int ms_bytes_read(const ms_task *task);      /* for each element; at least 1 */
 int ms_accumulator_size(const ms_task *task);
 bool ms_task_is_segmented(const ms_task *task);
 bool ms_rows_fill_sectors(const ms_task *task); /* were they dense and aligned */
+bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take them whole */
+bool ms_task_anchors(const ms_task *task);      /* see MS_ANCHORED in kernels/walker.h */
+/* Whether it has columns, but lies closest along rows. */
+bool ms_operand_lies_down(const ms_operand *operand);
+/* Its address and every stride but one, or-ed together. */
+uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step);
 /* How many neighbouring columns make a 16-byte load without too many accumulators. */
 int ms_usual_width(const ms_task *task);
 /* Covers the task with tiles of this size, a block each. */
 void ms_plan_grid(const ms_task *task, int64_t tile_rows, int64_t tile_columns, ms_plan *plan);
+/* Tiles that wait for each other need slots to post in (kernels/slots.cuh), and only as many blocks
+ * as can run at once. */
+void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan);
 
+/* For each operand, the one whose stage in shared memory it uses: itself, for an output an input of
+ * its size, or -1. */
+void ms_share_stages(const ms_task *task, int *owners);
 /* Settles how a tile of the variant's width lies in shared memory, and then how it gets there. */
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant);
 void ms_choose_movers(const ms_task *task, const ms_tuning *tuning, ms_variant *variant);
+void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetching,
+                            ms_plan *plan);
 
 void ms_plan_scan(const ms_task *task, ms_plan *plan);
+void ms_plan_panels(const ms_task *task, ms_plan *plan);
 void ms_plan_serial(const ms_task *task, ms_plan *plan);
 void ms_plan_map(const ms_task *task, ms_plan *plan);
 void ms_plan_map_staged(const ms_task *task, ms_plan *plan);

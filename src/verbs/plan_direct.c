@@ -2,8 +2,6 @@
 #include "verbs/plan.h"
 #include "verbs/program.h"
 
-#include <stdlib.h>
-
 enum {
   THREADS = 256,
   MOST_THREADS = 1024,
@@ -14,16 +12,9 @@ enum {
   MOST_IN_FLIGHT = 8,
   MOST_UNROLLED_ELEMENTS = 32,
   TURNING_BYTES = 16384,
+  MOST_TURNING_BLOCKS = 4,
   MOST_TURNED_ELEMENTS = 4096
 };
-
-/* The address and every stride but one, or-ed together. */
-static uint64_t alignment_bits(const ms_operand *operand, int skipped_step) {
-  uint64_t bits = (uintptr_t)operand->region.data;
-  for (int i = 0; i < operand->row_rank + operand->column_rank; i++)
-    if (i != skipped_step) bits |= (uint64_t)operand->steps[i].stride;
-  return bits;
-}
 
 /* Whether each `width` neighbouring columns are one piece, aligned for the widest load. */
 static bool can_pack(const ms_operand *operand, int width) {
@@ -31,7 +22,8 @@ static bool can_pack(const ms_operand *operand, int width) {
   int size = operand->region.element_size;
   if (!operand->column_rank || fastest->stride != size) return false;
   if (operand->column_rank > 1 && fastest->extent.value % width) return false;
-  return alignment_bits(operand, operand->row_rank) % ms_widest_unit((uint64_t)width * size) == 0;
+  return ms_alignment_bits(operand, operand->row_rank) % ms_widest_unit((uint64_t)width * size) ==
+         0;
 }
 
 /* Narrow stores from threads that own several columns would each fill part of a sector. */
@@ -50,7 +42,7 @@ static void choose_width(const ms_task *task, int width, ms_variant *variant) {
     bool packed = width > 1 && can_pack(operand, width);
     if (packed) variant->access[i].flags |= MS_PACKED;
     variant->access[i].unit =
-        ms_widest_unit(packed ? width * size : size | alignment_bits(operand, -1));
+        ms_widest_unit(packed ? width * size : size | ms_alignment_bits(operand, -1));
   }
 }
 
@@ -79,7 +71,8 @@ void ms_plan_serial(const ms_task *task, ms_plan *plan) {
 
 void ms_plan_map(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
-  ms_tuning tuning = ms_tuning_for(&task->target, &task->program->overrides, 0, false);
+  ms_tuning tuning =
+      ms_tuning_for(&task->target, &task->program->overrides, 0, MS_TILES_ALONG_ROWS);
   /* The arrays of a foreach are captured, so neighbouring threads take neighbouring indices. */
   bool foreach = task->program->definition.verb == MS_FOREACH;
   choose_width(task, foreach ? 1 : ms_usual_width(task), variant);
@@ -88,10 +81,8 @@ void ms_plan_map(const ms_task *task, ms_plan *plan) {
   ms_plan_grid(task, 1, (int64_t)THREADS * variant->run * variant->width, plan);
 }
 
-static bool lies_down(const ms_operand *operand) {
-  if (operand->position || !ms_slot_is_read(operand->slot)) return false;
-  int64_t down = llabs(operand->steps[0].stride);
-  return down && down < llabs(operand->steps[operand->row_rank].stride);
+static bool needs_turning(const ms_operand *operand) {
+  return !operand->position && ms_slot_is_read(operand->slot) && ms_operand_lies_down(operand);
 }
 
 /* Square if both extents allow it, and otherwise as narrow as the smaller. */
@@ -114,12 +105,17 @@ void ms_plan_map_transposed(const ms_task *task, ms_plan *plan) {
     int64_t bytes = ms_round_up((int64_t)task->operands[i].region.element_size *
                                     (variant->tile_rows + 1) * variant->tile_columns,
                                 16);
-    if (!lies_down(&task->operands[i]) || variant->shared_bytes + bytes > task->target.shared_bytes)
+    if (!needs_turning(&task->operands[i]) ||
+        variant->shared_bytes + bytes > task->target.shared_bytes)
       continue;
     variant->access[i].flags |= MS_STAGED;
     variant->access[i].stage = variant->shared_bytes;
     variant->shared_bytes += (int)bytes;
   }
+  /* A few full tiles keep memory busy, and more would only scatter its accesses further. */
+  if (variant->shared_bytes >= TURNING_BYTES)
+    variant->shared_bytes = (int)ms_clamp(task->target.shared_bytes / (MOST_TURNING_BLOCKS + 1) + 1,
+                                          variant->shared_bytes, INT32_MAX);
   variant->threads = THREADS;
   variant->run = (int)ms_clamp(elements / THREADS, 1, MOST_IN_FLIGHT);
   ms_plan_grid(task, variant->tile_rows, variant->tile_columns, plan);

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-enum { FEWEST_HALO_WARPS = 8, FEWEST_HALO_STRIPS = 4 };
-
 /* Follows steps while they continue one piece of memory; the rest only bear on alignment. */
 typedef struct piece {
   int64_t bytes;
@@ -29,7 +27,7 @@ static void choose_unit(const ms_task *task, const ms_operand *operand, const ms
   follow_steps(&piece, operand->steps + operand->row_rank, operand->column_rank);
   if (variant->tile_columns != task->columns) {
     piece.open = false;
-    piece.alignment |= (uint64_t)variant->tile_columns * size | (uint64_t)variant->halo * size;
+    piece.alignment |= (uint64_t)variant->tile_columns * size;
   }
   follow_steps(&piece, operand->steps, operand->row_rank);
   int unit = ms_widest_unit(piece.alignment | (piece.open ? 0 : (uint64_t)piece.bytes));
@@ -63,26 +61,7 @@ static int choose_bulk(const ms_operand *operand, const ms_access *access,
   return MS_BULK | MS_MIRRORED | ((uintptr_t)(operand->region.data + size) % 16 ? MS_SHIFTED : 0);
 }
 
-/* Overlapping strips give each sector of a scan's output one writer (see kernels/stage.cuh). They
- * pay only where there are several, and cannot work in place, where one would read another's. */
-static int choose_halo(const ms_task *task, const ms_variant *variant) {
-  if (task->emit != MS_EMIT_EACH || variant->column_warps < FEWEST_HALO_WARPS ||
-      task->columns < FEWEST_HALO_STRIPS * (int64_t)variant->tile_columns)
-    return 0;
-  const ms_operand *out = task->operands;
-  while (out->slot != MS_SLOT_OUTPUT) out++;
-  int size = out->region.element_size;
-  if (out->row_rank != 1 || out->column_rank != 1 || out->steps[1].stride != size ||
-      variant->width * size != 16 ||
-      ((uintptr_t)out->region.data | (uint64_t)out->steps[0].stride) % 16 == 0)
-    return 0;
-  for (const ms_operand *input = task->operands; input < out; input++)
-    if (!input->position && ms_regions_overlap(&input->region, &out->region)) return 0;
-  return MS_SECTOR_BYTES / size;
-}
-
 void ms_choose_movers(const ms_task *task, const ms_tuning *tuning, ms_variant *variant) {
-  variant->halo = choose_halo(task, variant);
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (!ms_operand_moves(task, operand)) continue;
@@ -90,9 +69,7 @@ void ms_choose_movers(const ms_task *task, const ms_tuning *tuning, ms_variant *
     access->flags |= MS_STAGED;
     choose_unit(task, operand, variant, access);
     if (tuning->bulk && !access->padding) access->flags |= choose_bulk(operand, access, variant);
-    if (operand->row_rank && operand->column_rank && !(access->flags & MS_DENSE_COLUMNS) &&
-        operand->steps[0].stride &&
-        llabs(operand->steps[0].stride) < llabs(operand->steps[operand->row_rank].stride))
+    if (!(access->flags & MS_DENSE_COLUMNS) && ms_operand_lies_down(operand))
       access->flags |= MS_DOWN;
     access->flags |= choose_prefetch(operand, access, tuning);
   }

@@ -5,45 +5,12 @@
 
 #include <stdlib.h>
 
-enum {
-  MOST_NARROW_BYTES = 64,
-  MOST_NARROW_COLUMNS = 16,
-  MOST_NARROW_ROW_BYTES = 512,
-  MOST_ANCHORED_BYTES = 16,
-  MOST_COLUMN_WARPS = 16,
-  SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */
-};
-
-/* A few columns are one thread's, so that their tile is one piece of memory. But a thread holds
- * its whole row at once, and what spills is reserved for every thread that the card can run. */
-static int choose_width(const ms_task *task) {
-  int width = ms_usual_width(task);
-  if (task->columns * ms_bytes_read(task) > MOST_NARROW_ROW_BYTES ||
-      task->columns * ms_largest_element(task) > MOST_NARROW_ROW_BYTES)
-    return width;
-  bool narrow = (task->columns < 2 * (int64_t)width || task->columns <= MOST_NARROW_COLUMNS) &&
-                task->columns * ms_accumulator_size(task) <= MOST_NARROW_BYTES;
-  return narrow ? (int)task->columns : width;
-}
-
-/* Strip edges inside sectors are costly, so rows that are not aligned get fewer of them. */
-static void widen_strips(const ms_task *task, int64_t packs, ms_tuning *tuning) {
-  int warps = (int)ms_divide_up(packs, ms_divide_up(packs, 2 * (int64_t)tuning->warps));
-  int blocks = (int)ms_clamp(tuning->blocks * tuning->warps / warps, 1, tuning->blocks);
-  tuning->tile_bytes =
-      (int)ms_clamp(tuning->tile_bytes * tuning->blocks / blocks, 1, task->target.shared_bytes);
-  tuning->strip_bytes *= 2;
-  tuning->ahead_bytes *= 2;
-  tuning->warps = warps;
-  tuning->blocks = blocks;
-}
+enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */ };
 
 static ms_tuning choose_tuning(const ms_task *task, int width) {
-  int64_t packs = ms_divide_up(task->columns, width);
-  ms_tuning tuning = ms_tuning_for(&task->target, &task->program->overrides,
-                                   width * ms_accumulator_size(task), packs > 1);
-  if (!ms_rows_fill_sectors(task) && packs > tuning.warps && 2 * tuning.warps <= MOST_COLUMN_WARPS)
-    widen_strips(task, packs, &tuning);
+  ms_tuning tuning =
+      ms_tuning_for(&task->target, &task->program->overrides, width * ms_accumulator_size(task),
+                    task->columns > width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS);
   /* A reduction's tiles hardly wait, so they need neither prefetching nor holding back. */
   if (task->emit == MS_EMIT_LAST || task->emit == MS_EMIT_NONE)
     tuning.ahead_bytes = tuning.window_bytes = 0;
@@ -81,30 +48,21 @@ static void interleave(const ms_task *task, ms_plan *plan) {
 }
 
 /* The layout of `Board` in kernels/lookback.cuh. */
-static int64_t board_bytes(const ms_task *task, const ms_plan *plan) {
-  int64_t words = ms_divide_up((int64_t)plan->variant.width * ms_accumulator_size(task), 4) +
-                  ms_task_is_segmented(task) + (task->emit == MS_EMIT_SEGMENTS ? 2 : 0);
-  if (words > 1) words = ms_round_up(words, 2);
+static int64_t board_slots(const ms_plan *plan) {
   int64_t slots = plan->frame.bands + 2 * (plan->frame.bands / MS_GROUP_TILES);
-  int64_t chains = plan->frame.chains.value * plan->variant.column_warps;
-  return (MS_BOARD_HEADER_WORDS + chains * slots * words) * (int64_t)sizeof(uint64_t);
+  return plan->frame.chains.value * plan->variant.column_warps * slots;
 }
 
-/* Tiles that wait for each other need a board, and only as many blocks as can run at once. */
 static void chain_tiles(const ms_task *task, const ms_tuning *tuning, int64_t tile_bytes,
                         ms_plan *plan) {
   ms_variant *variant = &plan->variant;
-  int64_t strips = ms_divide_up(task->columns, variant->tile_columns); /* were there no halo */
-  int64_t sequences = variant->interleaved ? task->rows / task->length : 1;
-  variant->relayed = strips * sequences >= tuning->relay_chains;
-  plan->scratch_bytes = board_bytes(task, plan);
+  variant->relayed = plan->frame.chains.value >= tuning->relay_chains;
+  ms_plan_board(task, board_slots(plan), plan);
   /* Threads that load for themselves take long enough to fall into step, like wide totals. */
   int64_t window_bytes = tuning->window_bytes;
-  if (!window_bytes && strips == 1 && !(variant->access[0].flags & MS_BULK))
+  if (!window_bytes && plan->frame.strips.value == 1 && !(variant->access[0].flags & MS_BULK))
     window_bytes = (int64_t)SLOW_WINDOW_BYTES * task->target.processors * (tuning->ahead_bytes > 0);
   if (!variant->relayed) plan->frame.window = ms_divide_up(window_bytes, tile_bytes);
-  int64_t resident = ms_blocks_that_fit(&task->target, variant->shared_bytes);
-  plan->blocks = ms_clamp(plan->blocks, 1, resident * task->target.processors);
 }
 
 /* Prefetching a stepped view brings its gaps along. */
@@ -116,17 +74,16 @@ static int64_t spread(const ms_task *task, const ms_variant *variant) {
 
 void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
-  variant->width = choose_width(task);
+  /* A few columns are one thread's, so that their tile is one piece of memory. */
+  variant->width = ms_rows_are_narrow(task) ? (int)task->columns : ms_usual_width(task);
   ms_tuning tuning = choose_tuning(task, variant->width);
   ms_shape_tile(task, tuning, variant);
   variant->blocks = tuning.blocks;
   variant->unroll = tuning.unroll;
-  variant->anchored =
-      task->program->accumulates_floats && ms_accumulator_size(task) <= MOST_ANCHORED_BYTES;
+  variant->anchored = ms_task_anchors(task);
 
   int64_t whole = variant->batched ? rows_of_whole_sequences(task->length, variant->tile_rows) : 0;
-  ms_plan_grid(task, whole ? whole : variant->tile_rows, variant->tile_columns - variant->halo,
-               plan);
+  ms_plan_grid(task, whole ? whole : variant->tile_rows, variant->tile_columns, plan);
   if (can_interleave(task, plan)) interleave(task, plan);
   if (plan->frame.bands > 1 && !variant->batched && (variant->interleaved || variant->has_columns))
     level_bands(task, plan);

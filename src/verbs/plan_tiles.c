@@ -47,8 +47,7 @@ static int notes_bytes(const ms_task *task, const ms_variant *variant) {
   return 16 + (variant->row_warps + 4) * variant->column_warps * total;
 }
 
-/* For each operand, the one whose stage it uses: itself, or for an output an input of its size. */
-static void share_stages(const ms_task *task, int *owners) {
+void ms_share_stages(const ms_task *task, int *owners) {
   uint32_t lent = 0;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
@@ -107,7 +106,7 @@ static void choose_run(const ms_task *task, const int *owners, int budget, ms_va
 /* Elements too large for shared memory get fewer warps, and in the end are not staged at all. */
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
   int owners[MS_SLOT_COUNT] = {0};
-  share_stages(task, owners);
+  ms_share_stages(task, owners);
   variant->architecture = (uint8_t)tuning.architecture;
   variant->batch_bytes = tuning.batch_bytes;
   variant->pending_batches = tuning.pending_batches;
@@ -126,7 +125,8 @@ void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
 }
 
 void ms_plan_map_staged(const ms_task *task, ms_plan *plan) {
-  ms_tuning tuning = ms_tuning_for(&task->target, &task->program->overrides, 0, false);
+  ms_tuning tuning =
+      ms_tuning_for(&task->target, &task->program->overrides, 0, MS_TILES_ALONG_ROWS);
   tuning.warps = (int)ms_clamp(tuning.warps, 1, 4);
   tuning.tile_bytes = (int)ms_clamp(tuning.tile_bytes, 1, MAP_TILE_BYTES);
   tuning.ahead_bytes = 0;

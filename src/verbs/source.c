@@ -6,16 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_REGISTER_BYTES = 256, MOST_REGISTER_SCALARS = 64, MOST_PARTS = 12 };
+enum { MOST_REGISTER_BYTES = 256, MOST_REGISTER_SCALARS = 64, MOST_PARTS = 16 };
 
 static const char *const PARTS[][MOST_PARTS] = {
-    [MS_ALGORITHM_SCAN] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "stage.cuh",
-                           "bulk.cuh", "transfer.cuh", "warp.cuh", "lookback.cuh", "tile_scan.cuh",
-                           "scan.cu"},
+    [MS_ALGORITHM_SCAN] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh",
+                           "stage.cuh", "bulk.cuh", "transfer.cuh", "total.cuh", "warp.cuh",
+                           "slots.cuh", "lookback.cuh", "tile_scan.cuh", "scan.cu"},
+    [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh",
+                             "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh", "panel.cuh",
+                             "panel.cu"},
     [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "thread.cuh", "serial.cu"},
     [MS_ALGORITHM_MAP] = {"hardware.cuh", "thread.cuh", "map.cu"},
-    [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "thread.cuh", "tile.cuh", "stage.cuh", "bulk.cuh",
-                                 "transfer.cuh", "map_staged.cu"},
+    [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh", "stage.cuh",
+                                 "bulk.cuh", "transfer.cuh", "map_staged.cu"},
     [MS_ALGORITHM_MAP_TRANSPOSED] = {"hardware.cuh", "thread.cuh", "map_transposed.cu"},
     [MS_ALGORITHM_SCAN_CPU] = {"walker.h", "cursor.h", "scan.c"},
     [MS_ALGORITHM_MAP_CPU] = {"cursor.h", "map.c"},
@@ -130,7 +133,9 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "PLAIN_UNROLL", variant->unroll);
   define(source, "BATCH_BYTES", variant->batch_bytes);
   define(source, "PENDING_BATCHES", variant->pending_batches);
-  define(source, "HALO", variant->halo);
+  define(source, "GAPPED", variant->gapped);
+  define(source, "ONE_RUN", variant->one_run);
+  define(source, "RAGGED", variant->ragged);
   define(source, "ROWS", variant->tile_rows);
   define(source, "COLUMNS", variant->tile_columns);
   define(source, "STAGE_BYTES", variant->stage_bytes);

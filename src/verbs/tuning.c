@@ -29,7 +29,15 @@ static const block_shape WITH_COLUMNS[] = {
   {32,       8,    3,     1,     4,    0},
   {64,       4,    3,     1,     4,    0},
   {INT_MAX,  4,    2,     0,     4,    0}};
+static const block_shape AS_PANELS[] = {
+  {4,        8,    3,     4,     6,    0},
+  {16,       8,    2,     4,     8,    0},
+  {INT_MAX,  8,    2,     1,     8,    0}};
 /* clang-format on */
+
+static const block_shape *const SHAPES[] = {[MS_TILES_ALONG_ROWS] = ALONG_ROWS,
+                                            [MS_TILES_WITH_COLUMNS] = WITH_COLUMNS,
+                                            [MS_TILES_AS_PANELS] = AS_PANELS};
 
 static int at_most(int value, int most) { return value < most ? value : most; }
 
@@ -39,20 +47,21 @@ static int scaled(const ms_target *target, int mebibytes) {
 }
 
 ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int total_bytes,
-                        bool has_columns) {
-  const block_shape *shape = has_columns ? WITH_COLUMNS : ALONG_ROWS;
+                        ms_tiling tiling) {
+  const block_shape *shape = SHAPES[tiling];
   while (shape->most_total_bytes < total_bytes) shape++;
   int shared_bytes = (int)target->shared_bytes + RESERVED_FOR_EACH_BLOCK;
   ms_tuning tuning = {.warps = shape->warps,
                       .blocks = at_most(shape->blocks, shared_bytes / SMALLEST_GOOD_TILE),
-                      .strip_bytes = 128,
+                      .strip_bytes = 256,
                       .unroll = shape->unroll,
                       .ahead_bytes = scaled(target, shape->ahead_mebibytes),
                       .window_bytes = scaled(target, shape->window_mebibytes),
                       .bulk = true,
                       .batch_bytes = 4 * KIB,
                       .pending_batches = 2,
-                      .relay_chains = 2 * target->processors,
+                      .relay_chains = tiling == MS_TILES_AS_PANELS ? target->processors / 2
+                                                                   : 2 * target->processors,
                       .map_bytes = 64,
                       .architecture = target->architecture};
 #define OVERRIDE(name)                                                                             \

@@ -24,11 +24,13 @@ typedef struct ms_tuning {
   MS_TUNING_SETTINGS(MS_TUNING_MEMBER)
 } ms_tuning;
 
+typedef enum ms_tiling { MS_TILES_ALONG_ROWS, MS_TILES_WITH_COLUMNS, MS_TILES_AS_PANELS } ms_tiling;
+
 /* Reads MOONSTRIDE_TUNING, such as "warps=4,bulk=0". Settings that it lacks are -1. */
 ms_status ms_tuning_overrides(ms_tuning *overrides);
 /* For threads that each hold `total_bytes` of accumulators. */
 ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int total_bytes,
-                        bool has_columns);
+                        ms_tiling tiling);
 /* On each multiprocessor, as far as shared memory goes. */
 int ms_blocks_that_fit(const ms_target *target, int shared_bytes);
 /* A card that is not here, for explaining. */

@@ -1,0 +1,262 @@
+// One operand's part of a panel in shared memory, and its way there and back.
+//
+// Rows lie `pitch` bytes apart. Where it can (MS_CHUNKED), each byte has the same address modulo 16
+// as in the array, so aligned 16-byte chunks carry it however the rows are aligned. That takes a
+// gap after each row (MS_GAPPED), unless the panel is one piece of memory. Other views move element
+// by element. Every thread of the block calls `load`, `store` and `prefetch`.
+
+namespace ms {
+
+constexpr int CHUNK = MS_CHUNK_BYTES;
+
+// One unit in both memories.
+struct Spot {
+  char *global;
+  unsigned shared;
+};
+
+// Units at equal steps. It hides them from the optimiser, which would multiply instead of adding.
+struct Streak {
+  char *global;
+  ms_i64 stride;
+  unsigned shared;
+  int pitch;
+
+  MS_DEVICE Streak(Spot first, ms_i64 stride, int pitch)
+      : global(first.global), stride(stride), shared(first.shared), pitch(pitch) {}
+
+  MS_DEVICE Spot operator()() {
+    Spot spot = {global, shared};
+    global += stride;
+    shared += pitch;
+    MS_OPAQUE("r", shared);
+    return spot;
+  }
+};
+
+// Moves `count` units for one thread. Each call of `next` gives another.
+template <int UNIT, bool LOADING, class Next> MS_DEVICE void move_units(int count, Next next) {
+  constexpr bool FETCHING = LOADING && CAN_FETCH<UNIT>;
+  constexpr int HELD = LOADING && !FETCHING ? 8 : 1; // units read before the first is written
+#pragma unroll 1
+  for (; count > 0; count -= HELD) {
+    char *targets[HELD];
+    Word<UNIT> words[HELD];
+#pragma unroll
+    for (int i = 0; i < HELD; i++) {
+      Spot spot = next();
+      char *shared = shared_pointer(spot.shared);
+      targets[i] = LOADING ? shared : spot.global;
+      if constexpr (FETCHING)
+        fetch<UNIT>(shared, spot.global);
+      else if (i < count)
+        words[i] = *(const Word<UNIT> *)(LOADING ? spot.global : shared);
+    }
+#pragma unroll
+    for (int i = 0; i < HELD; i++)
+      if (!FETCHING && i < count) *(Word<UNIT> *)targets[i] = words[i];
+  }
+}
+
+// Shares out `lines` of `width` units. Neighbouring threads take neighbouring units, and each keeps
+// to its place in every so many lines: a number that `multiple` divides.
+template <class Visit>
+MS_DEVICE void sweep(unsigned lines, unsigned width, unsigned multiple, Visit visit) {
+  unsigned period = multiple * ms_max_u32(small_quotient(MS_THREADS, multiple * width), 1);
+  unsigned rounds = small_quotient(lines, period), more = lines - rounds * period;
+#pragma unroll 1
+  for (unsigned item = threadIdx.x; item < ms_min_u32(period, lines) * width; item += MS_THREADS) {
+    unsigned line = small_quotient(item, width);
+    visit(line, item - line * width, period, rounds + (line < more));
+  }
+}
+
+struct Layout {
+  int origin, pitch; // the pitch is negative where rows run backwards in memory
+};
+
+template <class Operand> MS_DEVICE Layout own_layout(const ms_job &job, const Tile &tile) {
+  Layout layout = {(int)shared_address(shared_memory() + Operand::STAGE),
+                   job.frame.span * Operand::SIZE + MS_GAPPED * CHUNK};
+  if constexpr (IS<Operand, MS_CHUNKED>) {
+    ms_i64 stride = Operand::row_stride(job);
+    int lowest = stride < 0 ? tile.rows - 1 : 0;
+    if (MS_GAPPED) layout.pitch += ((stride < 0 ? -stride : stride) - layout.pitch) & (CHUNK - 1);
+    layout.origin += (ms_u64)Operand::address(job, tile.row + lowest, tile.column) % CHUNK +
+                     lowest * layout.pitch;
+    if (stride < 0) layout.pitch = -layout.pitch;
+  }
+  return layout;
+}
+
+template <class Operand> MS_DEVICE Layout layout_of(const ms_job &job, const Tile &tile) {
+#define MS_LEAD(name)                                                                              \
+  if constexpr (IS<Operand, MS_FOLLOWS>) return own_layout<operand::name>(job, tile);
+  MS_EACH_OUTPUTS(MS_LEAD)
+  return own_layout<Operand>(job, tile);
+}
+
+template <class Operand> struct PanelStage {
+  static constexpr int SIZE = Operand::SIZE, UNIT = Operand::UNIT;
+  static constexpr bool FLAT = IS<Operand, MS_FLAT>;
+
+  const ms_job &job;
+  const Tile &tile;
+  const Layout layout;
+  // The panel as pieces of memory: its rows, or if it is flat, one.
+  int pieces, bytes, first_shared;
+  char *first;
+
+  MS_DEVICE PanelStage(const ms_job &job, const Tile &tile)
+      : job(job), tile(tile), layout(layout_of<Operand>(job, tile)) {
+    int row = FLAT && layout.pitch < 0 ? tile.rows - 1 : 0;
+    pieces = FLAT ? 1 : tile.rows;
+    bytes = (FLAT ? tile.rows : 1) * tile.columns * SIZE;
+    first = Operand::address(job, tile.row + row, tile.column);
+    first_shared = layout.origin + row * layout.pitch;
+  }
+
+  MS_DEVICE char *start(int piece) const {
+    return first + (FLAT ? 0 : piece * Operand::row_stride(job));
+  }
+  static MS_DEVICE int skew(const char *address) { return (unsigned)(ms_u64)address % CHUNK; }
+  MS_DEVICE bool aligned() const {
+    return !MS_GAPPED && (skew(first) | bytes | (FLAT ? 0 : layout.pitch)) % CHUNK == 0;
+  }
+
+  // The bytes of a piece that are the panel's to move, as far as they are known for any alignment.
+  // An end that is `shared` with another strip moves on to the start of a sector.
+  struct Reach {
+    int low, high;
+    bool low_shared, high_shared;
+  };
+  struct Range {
+    int low, high;
+  };
+
+  MS_DEVICE Range range_of(int piece, Reach reach) const {
+    auto to_sector = [&](int byte) {
+      return -((unsigned)(ms_u64)start(piece) + byte) % MS_SECTOR_BYTES;
+    };
+    return {reach.low + (int)(reach.low_shared ? to_sector(reach.low) : 0),
+            reach.high + (int)(reach.high_shared ? to_sector(reach.high) : 0)};
+  }
+
+  // The whole chunks within a range, which may be none.
+  MS_DEVICE Range chunks_in(int piece, Range range) const {
+    int low = range.low + (-(skew(start(piece)) + range.low) & (CHUNK - 1));
+    return {low, low + ((range.high - low) & -CHUNK)};
+  }
+
+  MS_DEVICE Spot spot(int piece, int byte) const {
+    return {start(piece) + byte,
+            (unsigned)(first_shared + (FLAT ? 0 : piece * layout.pitch) + byte)};
+  }
+
+  // Rows that are a multiple of 32 apart are aligned alike, so one test serves a whole streak.
+  template <int BYTES, bool LOADING, class Place>
+  MS_DEVICE void move_down(int width, Place place) const {
+    sweep(pieces, width, aligned() ? 1 : MS_SECTOR_BYTES,
+          [&](int piece, int unit, int period, int count) {
+            int byte;
+            if (!place(piece, unit, byte)) return;
+            move_units<BYTES, LOADING>(count,
+                                       Streak(spot(piece, byte), period * Operand::row_stride(job),
+                                              period * layout.pitch));
+          });
+  }
+
+  // Few, long pieces each get a team of threads.
+  template <bool LOADING> MS_DEVICE void move_chunks_along(Reach reach) const {
+    int team =
+        FLAT ? MS_THREADS : ms_max_u32(small_quotient(MS_THREADS, pieces), CACHE_LINE / CHUNK);
+    int teams = FLAT ? 1 : small_quotient(MS_THREADS, team),
+        own = FLAT ? 0 : small_quotient(threadIdx.x, team);
+#pragma unroll 1
+    for (int piece = own; own < teams && piece < pieces; piece += teams) {
+      Range chunks = chunks_in(piece, range_of(piece, reach));
+      int byte = chunks.low + (threadIdx.x - own * team) * CHUNK, step = team * CHUNK;
+      if (byte < chunks.high)
+        move_units<CHUNK, LOADING>(small_quotient(chunks.high - byte - 1, step) + 1,
+                                   Streak(spot(piece, byte), step, step));
+    }
+  }
+
+  template <bool LOADING> MS_DEVICE void move_chunks(Reach reach) const {
+    if constexpr (FLAT || MS_ONE_RUN) return move_chunks_along<LOADING>(reach);
+    int most = (reach.high - reach.low + reach.high_shared * (MS_SECTOR_BYTES - 1)) / CHUNK;
+    if (most == 0) return;
+    move_down<CHUNK, LOADING>(most, [&](int piece, int chunk, int &byte) {
+      Range chunks = chunks_in(piece, range_of(piece, reach));
+      byte = chunks.low + chunk * CHUNK;
+      return byte < chunks.high;
+    });
+  }
+
+  // Moves what lies before and after a piece's whole chunks.
+  template <bool LOADING> MS_DEVICE void move_edges(Reach reach) const {
+    if (UNIT == CHUNK || (reach.low_shared && reach.high_shared) || aligned()) return;
+    move_down<UNIT, LOADING>(2 * CHUNK / UNIT, [&](int piece, int unit, int &byte) {
+      Range range = range_of(piece, reach), chunks = chunks_in(piece, range);
+      byte = range.low + unit * UNIT;
+      if (byte >= chunks.low && chunks.high > chunks.low) byte += chunks.high - chunks.low;
+      return byte < range.high;
+    });
+  }
+
+  // Neighbouring threads go along whichever axis is the closer in memory.
+  template <bool LOADING> MS_DEVICE void move_elements() const {
+    constexpr bool DOWN = IS<Operand, MS_DOWN>;
+    constexpr int UNITS = SIZE / UNIT;
+    sweep(DOWN ? tile.columns : tile.rows, (DOWN ? tile.rows : tile.columns) * UNITS, 1,
+          [&](int line, unsigned unit, int period, int count) {
+            int along = unit / UNITS, part = unit % UNITS * UNIT;
+            move_units<UNIT, LOADING>(count, [&] {
+              int row = DOWN ? along : line, column = DOWN ? line : along;
+              line += period;
+              return Spot{Operand::address(job, tile.row + row, tile.column + column) + part,
+                          (unsigned)(layout.origin + row * layout.pitch + column * SIZE + part)};
+            });
+          });
+  }
+
+  MS_DEVICE void load() const {
+    if constexpr (IS<Operand, MS_CHUNKED>) {
+      // Chunks may take in their neighbours' bytes, given room, but none from outside the array.
+      bool loose = (MS_GAPPED || FLAT) && tile.row > 0 && tile.row + tile.rows < job.frame.rows;
+      int excess = loose && !aligned() ? CHUNK - 1 : 0;
+      move_chunks<true>({-excess, bytes + excess});
+      if (!loose) move_edges<true>({0, bytes});
+    } else if constexpr (IS<Operand, MS_STAGED>) {
+      move_elements<true>();
+    }
+  }
+
+  // Memory is written in sectors, and one that two blocks share costs several times as much. So
+  // strips may overlap by a halo, and each sector is then written by the strip in which it starts.
+  MS_DEVICE void store() const {
+    if constexpr (IS<Operand, MS_CHUNKED>) {
+      bool halo = MS_GAPPED && job.frame.halo;
+      bool right = halo && tile.column + tile.columns < job.frame.columns;
+      Reach reach = {0, right ? (int)job.frame.tile_columns * SIZE : bytes, halo && tile.column,
+                     right};
+      move_chunks<false>(reach);
+      move_edges<false>(reach);
+    } else {
+      move_elements<false>();
+    }
+  }
+
+  MS_DEVICE void prefetch() const {
+    if constexpr (IS<Operand, MS_PREFETCH_LINES>) {
+      sweep(pieces, (bytes - 1) / CACHE_LINE + 1, 1,
+            [&](int piece, int line, int period, int count) {
+#pragma unroll 1
+              for (int i = 0; i < count; i++)
+                prefetch_line(start(piece + i * period) + line * CACHE_LINE);
+            });
+    }
+  }
+};
+
+} // namespace ms

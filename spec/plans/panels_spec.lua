@@ -1,0 +1,110 @@
+-- Varies by: device
+-- Every way in which a GPU scans small elements along an outer axis.
+local ms = require "moonstride"
+local paths = require "spec.plans.paths"
+
+local rows, scan = paths.rows, paths.scan
+local u8, u16, u32 = ms.u8, ms.u16, ms.u32
+
+local PANELS = "threads across the columns"
+
+local function declarer()
+  local declare = paths.declarer(it, pending)
+  return function(name, plan, call)
+    plan[#plan + 1] = PANELS
+    declare(name, { plan = plan, call = call })
+  end
+end
+
+describe("panels", function()
+  local case = declarer()
+
+  case("form one chain, in one piece", { "1 chain", "levels? of totals", "x0:.*one piece" },
+    scan(u32, { rows(u32, 33), 33 }, { final = true }))
+  case("hand their results on where strips are many", { "hands its result" },
+    scan(u32, { rows(u32, 64 * paths.MANY_CHAINS), 64 * paths.MANY_CHAINS }))
+  case("hold long sequences side by side", { "side by side" },
+    scan(u32, { 2, rows(u32, 2 * 133), 133 }, { axis = 2, init = 77, exclusive = true }))
+  case("hold sequences end to end", { "end to end", "levels? of totals" },
+    scan(u32, { rows(u32, 601 * 50), 601, 50 }, { axis = 2, final = true }))
+  case("hold whole sequences", { "none waits" },
+    scan(u16, { rows(u16, 7 * 53), 7, 53 }, { axis = 2, final = true }))
+  case("are one run where rows are few", { "takes all the rows", "overlap" },
+    scan(u8, { 3, rows(u8, 3) }, { final = true }))
+  case("are one run of several sequences", { "takes all the rows" },
+    scan(ms.vector(u32, 3), { 4, 5, 40001 }, { axis = 2, reverse = true }))
+  case("hold elements of three bytes", { "overlap" },
+    scan(ms.vector(u8, 3), { rows(u8, 3 * 501), 501 }))
+
+  case("restart at segments", { "heads:" }, function(maker)
+    local verb, f, x, options = scan(u16, { rows(u16, 99), 99 })(maker)
+    options.heads = maker:flags(rows(u16, 99), 5000)
+    return verb, f, x, options
+  end)
+  case("reduce", { "end to end" }, function(maker)
+    local shape = { rows(u8, 1501 * 35), 1501, 35 }
+    return ms.reduce, paths.operator(u16), maker:view(u16, shape),
+      { axis = 2, type = u16, out = maker:out(u16, { shape[1], 35 }) }
+  end)
+  case("stage inputs of several sizes, beside a position", { "x2: a position" }, function(maker)
+    local shape = { rows(u32, 301), 301 }
+    local inputs = { maker:view(u8, shape), maker:view(u16, shape), ms.index(2) }
+    return ms.scan, paths.operator(u32), inputs,
+      { axis = 1, type = u32, before = "ms.u32(a * b + c)", out = maker:out(u32, shape) }
+  end)
+end)
+
+describe("a panel's rows", function()
+  local case = declarer()
+  local CHUNKS_IN, CHUNKS_OUT = "x0:.*aligned chunks", "y0:.*aligned chunks"
+
+  case("overlap the next strip where they are not aligned",
+    { "overlap by 32 columns", CHUNKS_IN, CHUNKS_OUT },
+    scan(u8, { rows(u8, 1001), 1001 }, { from = { skip = 3 }, to = { skip = 19 }, final = true }))
+  case("do not overlap it in place", { "columns\n%d+ chains", CHUNKS_IN },
+    scan(u8, { rows(u8, 1001), 1001 }, { from = "out", to = { skip = 5 } }))
+  case("are taken by words if they are aligned to those", { "x0:.*neighbours together" },
+    scan(u8, { rows(u8, 1000), 1000 }))
+  case("run backwards in strips", { "overlap", CHUNKS_IN },
+    scan(u16, { rows(u16, 999), 999 }, { reverse = true }))
+  case("run backwards in one piece", { "x0:.*one piece", "y0:.*one piece" },
+    scan(u8, { rows(u8, 33), 33 }, { reverse = true }))
+  case("leave the padding between them alone", { CHUNKS_IN, CHUNKS_OUT },
+    scan(u8, { rows(u8, 69), 37 },
+      { from = { strides = { 53, 1 } }, to = { strides = { 69, 1 } } }))
+  case("start off a boundary, though their length is aligned", { CHUNKS_IN, CHUNKS_OUT },
+    scan(u32, { rows(u32, 256), 256 }, { from = { skip = 1 }, to = { skip = 1 } }))
+  case("arrive by elements if the output is aligned otherwise",
+    { "x0:.*2 bytes at a time", CHUNKS_OUT },
+    scan(u16, { rows(u16, 1003), 999 }, { from = { strides = { 1003, 1 } } }))
+  case("leave column by column", { "y0:.*column by column" },
+    scan(u32, { rows(u32, 140), 140 }, { to = { strides = { 1, rows(u32, 140) + 1 } } }))
+  case("follow several strides", { "x0:.*3 strides", "y0:.*3 strides" },
+    scan(u16, { rows(u16, 60), 6, 7 },
+      { from = { strides = { 48, 8, 1 } }, to = { strides = { 60, 1, 8 } } }))
+end)
+
+describe("every alignment of a panel's rows", function()
+  local case = declarer()
+
+  -- Only the numbers in a launch differ between these, so they share a few kernels.
+  for skew = 0, 31 do
+    local layouts = { from = { skip = skew }, to = { skip = skew } }
+    case(("is right at offset %d, in strips"):format(skew), { "overlap" },
+      scan(u8, { 901, 465 + skew * 6 }, layouts))
+    case(("is right at offset %d, in one run"):format(skew), { "takes all the rows" },
+      scan(u8, { 5, 30001 + skew * 2 }, layouts))
+  end
+end)
+
+describe("the bits of a float sum", function()
+  it("do not depend on how its results are moved", function()
+    local shape = { rows(ms.f32, 259), 259 }
+    local x = ms.random(shape, ms.f32, { seed = 3 })
+    local expected = ms.cumsum(x, { axis = 1 }):tobytes()
+    local aligned = ms.zeros({ shape[1], 264 }, ms.f32):slice(2, 1, 259)
+    for _, out in ipairs { aligned, ms.zeros(shape, ms.f32, { order = "F" }), x } do
+      assert.is_true(expected == ms.cumsum(x, { axis = 1, out = out }):tobytes())
+    end
+  end)
+end)

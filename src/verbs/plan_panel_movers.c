@@ -1,0 +1,73 @@
+/* How each operand's part of a panel travels. kernels/panel_stage.cuh says how it lies. An input
+ * that shares the output's stage lies as suits the output, its leader. */
+#include "verbs/plan.h"
+
+#include <stdlib.h>
+
+/* Shorter strides would let a chunk of an inner row reach outside the array. */
+static bool has_dense_rows(const ms_operand *operand) {
+  return operand->row_rank == 1 && operand->column_rank == 1 &&
+         operand->steps[1].stride == operand->region.element_size &&
+         llabs(operand->steps[0].stride) >= MS_CHUNK_BYTES;
+}
+
+static bool leads_chunks(const ms_operand *leader, const ms_plan *plan) {
+  int64_t gap =
+      llabs(leader->steps[0].stride) - (int64_t)plan->frame.span * leader->region.element_size;
+  return has_dense_rows(leader) && (plan->variant.gapped || gap % MS_CHUNK_BYTES == 0);
+}
+
+static int choose_chunks(const ms_task *task, const ms_operand *operand, const ms_operand *leader,
+                         const ms_plan *plan) {
+  int64_t stride = operand->steps[0].stride;
+  if (!leads_chunks(leader, plan) || !has_dense_rows(operand) ||
+      ((uintptr_t)operand->region.data - (uintptr_t)leader->region.data) % MS_CHUNK_BYTES ||
+      (stride - leader->steps[0].stride) % MS_CHUNK_BYTES)
+    return 0;
+  bool flat = !plan->variant.gapped && plan->frame.span == task->columns &&
+              stride == leader->steps[0].stride &&
+              llabs(stride) == task->columns * operand->region.element_size;
+  return MS_CHUNKED | (flat ? MS_FLAT : 0);
+}
+
+static void choose_mover(const ms_task *task, const ms_operand *operand, const ms_operand *leader,
+                         const ms_plan *plan, ms_access *access) {
+  uint64_t size = (uint64_t)operand->region.element_size;
+  uint64_t row_starts = leads_chunks(leader, plan) ? ms_alignment_bits(leader, 1) : 0;
+  access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1) | row_starts);
+  access->flags |= MS_STAGED | choose_chunks(task, operand, leader, plan);
+  if (leader != operand) access->flags |= MS_FOLLOWS;
+  if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN;
+  int width = plan->variant.width;
+  if (width > 1 && !plan->variant.ragged && row_starts % ms_widest_unit(width * size) == 0)
+    access->flags |= MS_PACKED;
+}
+
+/* A halo cannot work in place, where one strip would read what another has written. */
+static int choose_halo(const ms_task *task, int out, const ms_plan *plan) {
+  const ms_region *region = &task->operands[out].region;
+  int margin = plan->frame.span - (int)plan->frame.tile_columns;
+  if (!(plan->variant.access[out].flags & MS_CHUNKED) ||
+      margin * region->element_size < MS_SECTOR_BYTES || task->columns <= plan->frame.span)
+    return 0;
+  for (int i = 0; i < out; i++)
+    if (!task->operands[i].position && ms_regions_overlap(&task->operands[i].region, region))
+      return 0;
+  return margin;
+}
+
+void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetching,
+                            ms_plan *plan) {
+  int out = -1;
+  for (int i = 0; i < task->operand_count; i++)
+    if (owners[i] >= 0 && ms_slot_is_output(task->operands[i].slot)) out = i;
+  for (int i = 0; i < task->operand_count; i++) {
+    if (owners[i] < 0) continue;
+    const ms_operand *operand = &task->operands[i];
+    ms_access *access = &plan->variant.access[i];
+    choose_mover(task, operand, out >= 0 && owners[out] == i ? &task->operands[out] : operand, plan,
+                 access);
+    if (prefetching && i != out && has_dense_rows(operand)) access->flags |= MS_PREFETCH_LINES;
+  }
+  if (out >= 0) plan->frame.halo = choose_halo(task, out, plan);
+}

@@ -41,10 +41,7 @@ struct Levels {
 
   // The join of the level's entries above the panel. Several are asked for at once.
   MS_DEVICE Total await_part(const Joiner &join, int level, int pack) const {
-    constexpr int BATCH = POSTED_WORDS <= 4    ? FAN - 1
-                          : POSTED_WORDS <= 9  ? 4
-                          : POSTED_WORDS <= 16 ? 2
-                                               : 1;
+    constexpr int BATCH = POSTED_WORDS <= 4 ? 4 : POSTED_WORDS <= 8 ? 2 : 1;
     Total part = {}, totals[BATCH] = {};
     Slots slots = entry(level, first(level));
     int count = index(level) - first(level);

@@ -6,6 +6,7 @@ namespace ms {
 // What a block's threads tell each other: first each run's totals, then each level's.
 struct PanelNotes {
   unsigned number;
+  // Small totals may fill half the block in each run, and every level needs a note for each.
   Total totals[Total::VALUE_BYTES <= 4 ? 2 * MS_THREADS : MS_THREADS];
 };
 static_assert(MS_STAGE_BYTES + sizeof(PanelNotes) <= MS_SHARED_BYTES, "the plan reserves them");

@@ -9,68 +9,6 @@ namespace ms {
 
 constexpr int CHUNK = MS_CHUNK_BYTES;
 
-// One unit in both memories.
-struct Spot {
-  char *global;
-  unsigned shared;
-};
-
-// Units at equal steps. It hides them from the optimiser, which would multiply instead of adding.
-struct Streak {
-  char *global;
-  ms_i64 stride;
-  unsigned shared;
-  int pitch;
-
-  MS_DEVICE Streak(Spot first, ms_i64 stride, int pitch)
-      : global(first.global), stride(stride), shared(first.shared), pitch(pitch) {}
-
-  MS_DEVICE Spot operator()() {
-    Spot spot = {global, shared};
-    global += stride;
-    shared += pitch;
-    MS_OPAQUE("r", shared);
-    return spot;
-  }
-};
-
-// Moves `count` units for one thread. Each call of `next` gives another.
-template <int UNIT, bool LOADING, class Next> MS_DEVICE void move_units(int count, Next next) {
-  constexpr bool FETCHING = LOADING && CAN_FETCH<UNIT>;
-  constexpr int HELD = LOADING && !FETCHING ? 8 : 1; // units read before the first is written
-#pragma unroll 1
-  for (; count > 0; count -= HELD) {
-    char *targets[HELD];
-    Word<UNIT> words[HELD];
-#pragma unroll
-    for (int i = 0; i < HELD; i++) {
-      Spot spot = next();
-      char *shared = shared_pointer(spot.shared);
-      targets[i] = LOADING ? shared : spot.global;
-      if constexpr (FETCHING)
-        fetch<UNIT>(shared, spot.global);
-      else if (i < count)
-        words[i] = *(const Word<UNIT> *)(LOADING ? spot.global : shared);
-    }
-#pragma unroll
-    for (int i = 0; i < HELD; i++)
-      if (!FETCHING && i < count) *(Word<UNIT> *)targets[i] = words[i];
-  }
-}
-
-// Shares out `lines` of `width` units. Neighbouring threads take neighbouring units, and each keeps
-// to its place in every so many lines: a number that `multiple` divides.
-template <class Visit>
-MS_DEVICE void sweep(unsigned lines, unsigned width, unsigned multiple, Visit visit) {
-  unsigned period = multiple * ms_max_u32(small_quotient(MS_THREADS, multiple * width), 1);
-  unsigned rounds = small_quotient(lines, period), more = lines - rounds * period;
-#pragma unroll 1
-  for (unsigned item = threadIdx.x; item < ms_min_u32(period, lines) * width; item += MS_THREADS) {
-    unsigned line = small_quotient(item, width);
-    visit(line, item - line * width, period, rounds + (line < more));
-  }
-}
-
 struct Layout {
   int origin, pitch; // the pitch is negative where rows run backwards in memory
 };
@@ -124,8 +62,8 @@ template <class Operand> struct PanelStage {
     return !MS_GAPPED && (skew(first) | bytes | (FLAT ? 0 : layout.pitch)) % CHUNK == 0;
   }
 
-  // The bytes of a piece that are the panel's to move, as far as they are known for any alignment.
-  // An end that is `shared` with another strip moves on to the start of a sector.
+  // The bytes of each piece to move. An end that is shared with another strip counts only from the
+  // next start of a sector, which differs from piece to piece.
   struct Reach {
     int low, high;
     bool low_shared, high_shared;
@@ -170,8 +108,8 @@ template <class Operand> struct PanelStage {
   template <bool LOADING> MS_DEVICE void move_chunks_along(Reach reach) const {
     int team =
         FLAT ? MS_THREADS : ms_max_u32(small_quotient(MS_THREADS, pieces), CACHE_LINE / CHUNK);
-    int teams = FLAT ? 1 : small_quotient(MS_THREADS, team),
-        own = FLAT ? 0 : small_quotient(threadIdx.x, team);
+    int teams = FLAT ? 1 : small_quotient(MS_THREADS, team);
+    int own = FLAT ? 0 : small_quotient(threadIdx.x, team);
 #pragma unroll 1
     for (int piece = own; own < teams && piece < pieces; piece += teams) {
       Range chunks = chunks_in(piece, range_of(piece, reach));

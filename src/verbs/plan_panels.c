@@ -166,16 +166,29 @@ static int bank_distance(const ms_task *task, const ms_plan *plan, int run) {
   return ahead < BANK_BYTES / 2 ? ahead : BANK_BYTES - ahead;
 }
 
-/* A warp that spans several runs meets bank conflicts, unless their length suits their pitch. */
+/* A warp that spans several runs meets bank conflicts, unless their length suits their pitch. A
+ * ragged pack takes an access for each element, so having none is worth much longer runs. */
+static int choose_run(const ms_task *task, const ms_plan *plan, int shortest) {
+  int best = shortest;
+  int least = bank_distance(task, plan, best);
+  int longest = shortest + (plan->variant.ragged ? shortest : shortest / 4) + 1;
+  for (int run = shortest + 1; least && run <= longest && run < shortest + BANK_BYTES; run++) {
+    int distance = bank_distance(task, plan, run);
+    if (distance && (distance >= least || run > shortest + shortest / 4 + 1)) continue;
+    best = run;
+    least = distance;
+  }
+  return best;
+}
+
 static void cut_runs(const ms_task *task, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   frame->packs = (int)ms_divide_up(frame->span, plan->variant.width);
   int runs = plan->variant.one_run ? 1 : plan->variant.threads / frame->packs;
   frame->lanes = (int)ms_round_up(frame->packs, MS_WARP);
   if (runs > 1 && frame->lanes * runs > plan->variant.threads) frame->lanes = frame->packs;
-  int shortest = frame->run = (int)ms_divide_up(frame->tile_rows, runs);
-  for (int run = shortest + 1; frame->lanes % MS_WARP && run <= shortest + shortest / 4 + 1; run++)
-    if (bank_distance(task, plan, run) < bank_distance(task, plan, frame->run)) frame->run = run;
+  frame->run = (int)ms_divide_up(frame->tile_rows, runs);
+  if (frame->lanes % MS_WARP) frame->run = choose_run(task, plan, frame->run);
 }
 
 /* The layout of `Levels` in kernels/levels.cuh. */

@@ -12,7 +12,7 @@ static const char *const PARTS[][MOST_PARTS] = {
     [MS_ALGORITHM_SCAN] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh",
                            "stage.cuh", "bulk.cuh", "transfer.cuh", "total.cuh", "warp.cuh",
                            "slots.cuh", "lookback.cuh", "tile_scan.cuh", "scan.cu"},
-    [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh",
+    [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
                              "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh", "panel.cuh",
                              "panel.cu"},
     [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "thread.cuh", "serial.cu"},

@@ -8,8 +8,8 @@
   X(warps)           /* in a block */                                                              \
   X(blocks)          /* to keep on each multiprocessor */                                          \
   X(tile_bytes)      /* of shared memory for a block */                                            \
-  X(strip_bytes)     /* of each row in a tile, along an outer axis */                              \
-  X(unroll)          /* packs in a pass of the loop for plain runs; 0 for no such loop */          \
+  X(strip_bytes)     /* of each row in a tile that has a warp a column */                          \
+  X(unroll)          /* steps in a pass of the loop for plain rows; 0 for no such loop */          \
   X(ahead_bytes)     /* how far ahead to prefetch; 0 for not at all */                             \
   X(window_bytes)    /* the most that may be loading at once; 0 for no limit */                    \
   X(bulk)            /* whether to use the bulk copy engine */                                     \

@@ -1,5 +1,5 @@
 -- Looks for cliffs: sums over many element sizes, lengths and splits, each as a percent of a copy.
--- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits]
+-- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits] [outer]
 package.path = arg[0]:gsub("[^/]*$", "") .. "../?.lua;" .. package.path
 local ms = require "moonstride"
 local measure = require "bench.measure"
@@ -69,7 +69,7 @@ function sweeps.lengths()
 end
 
 function sweeps.splits()
-  sweep_splits(ms.u32, { 2, 3, 5, 9, 16, 33, 100, 500, 600, 1000, 4097, 16383 })
+  sweep_splits(ms.u32, { 2, 3, 5, 9, 16, 33, 99, 133, 500, 600, 1000, 4097, 16383 })
 end
 
 sweeps["narrow-splits"] = function()
@@ -77,7 +77,27 @@ sweeps["narrow-splits"] = function()
   sweep_splits(ms.u8, { 3, 64, 1000, 4097 })
 end
 
+---Prints a grid: the first axis of each size of element, with few columns and then with few rows.
+function sweeps.outer()
+  local COLUMNS, ROWS = { 3, 33, 100, 1000, 1024, 4097 }, { 3, 100, 1000 }
+  print(("bytes; %s columns; %s rows"):format(table.concat(COLUMNS, " "), table.concat(ROWS, " ")))
+  for _, size in ipairs { 1, 2, 3, 4, 8, 12, 16, 24, 32, 60, 64 } do
+    local T, word = type_of_size(size)
+    io.write(("%3d"):format(size))
+    for position = 1, #COLUMNS + #ROWS do
+      local extent = COLUMNS[position] or ROWS[position - #COLUMNS]
+      local other = math.floor(GIBIBYTE / size / extent)
+      local shape = COLUMNS[position] and { other, extent } or { extent, other }
+      local seconds, bytes = seconds_to_sum(shape, 1, T, word)
+      io.write(("%5.0f"):format(bytes / seconds / copy_rate * 100))
+    end
+    print()
+  end
+end
+
+local NAMES = { "sizes", "lengths", "splits", "narrow-splits", "outer" }
+
 print(("copy: %.0f GB/s"):format(copy_rate / 1e9))
-for _, name in ipairs(#arg > 0 and arg or { "sizes", "lengths", "splits", "narrow-splits" }) do
-  assert(sweeps[name], "expected sizes, lengths, splits or narrow-splits, got " .. name)()
+for _, name in ipairs(#arg > 0 and arg or NAMES) do
+  assert(sweeps[name], ("expected one of %s, got %s"):format(table.concat(NAMES, ", "), name))()
 end

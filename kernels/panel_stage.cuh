@@ -15,14 +15,19 @@ struct Layout {
 
 template <class Operand> MS_DEVICE Layout own_layout(const ms_job &job, const Tile &tile) {
   Layout layout = {(int)shared_address(shared_memory() + Operand::STAGE),
-                   job.frame.span * Operand::SIZE + MS_GAPPED * CHUNK};
+                   job.frame.span * Operand::SIZE};
   if constexpr (IS<Operand, MS_CHUNKED>) {
     ms_i64 stride = Operand::row_stride(job);
     int lowest = stride < 0 ? tile.rows - 1 : 0;
-    if (MS_GAPPED) layout.pitch += ((stride < 0 ? -stride : stride) - layout.pitch) & (CHUNK - 1);
+    if (MS_GAPPED)
+      layout.pitch += CHUNK + (((stride < 0 ? -stride : stride) - layout.pitch) & (CHUNK - 1));
     layout.origin += (ms_u64)Operand::address(job, tile.row + lowest, tile.column) % CHUNK +
                      lowest * layout.pitch;
     if (stride < 0) layout.pitch = -layout.pitch;
+  } else if (IS<Operand, MS_DOWN> && layout.pitch % MS_SECTOR_BYTES == 0) {
+    layout.pitch += WIDEST_UNIT<Operand::SIZE> < 4
+                        ? 4
+                        : WIDEST_UNIT<Operand::SIZE>; // spreads a column over the banks
   }
   return layout;
 }

@@ -17,7 +17,7 @@ enum {
 typedef struct stages {
   int count, bytes; /* the second for each element, over all of them */
   int size[MS_SLOT_COUNT], room[MS_SLOT_COUNT];
-  int gap; /* the most that follows a row */
+  int gap; /* the widest, or 0 if rows have none */
 } stages;
 
 /* Enough columns to make whole 32-bit words, if their accumulators are few enough. */
@@ -48,7 +48,7 @@ static stages place_stages(const ms_task *task, const int *owners, int budget,
   for (int i = 0; i < task->operand_count; i++)
     if (owners[i] == i)
       stages.bytes += stages.size[stages.count++] = task->operands[i].region.element_size;
-  int fixed = SLACK + GOOD_ROWS * stages.gap;
+  int fixed = SLACK + MS_CHUNK_BYTES + GOOD_ROWS * stages.gap;
   int spare = budget - notes_bytes(task, variant) - stages.count * (fixed + MS_CHUNK_BYTES);
   int elements =
       (int)ms_clamp(spare / (stages.bytes ? stages.bytes : 1), variant->width, INT32_MAX);
@@ -66,17 +66,26 @@ static stages place_stages(const ms_task *task, const int *owners, int budget,
   return stages;
 }
 
+/* The most that follows a row: its gap, or else the padding of a view that moves by columns. */
+static int spacing(const stages *stages, int stage) {
+  return stages->gap ? stages->gap
+                     : (int)ms_clamp(ms_widest_unit(stages->size[stage]), 4, MS_CHUNK_BYTES);
+}
+
 static int64_t columns_that_fit(const stages *stages, int64_t rows) {
   int64_t columns = INT16_MAX;
   for (int i = 0; i < stages->count; i++)
-    columns = ms_clamp((stages->room[i] / rows - stages->gap) / stages->size[i], 0, columns);
+    columns = ms_clamp((stages->room[i] / rows - spacing(stages, i)) / stages->size[i], 0, columns);
   return columns;
 }
 
 static int64_t rows_that_fit(const stages *stages, int columns) {
   int64_t rows = INT16_MAX;
-  for (int i = 0; i < stages->count; i++)
-    rows = ms_clamp(stages->room[i] / (columns * stages->size[i] + stages->gap), 0, rows);
+  for (int i = 0; i < stages->count; i++) {
+    int bytes = columns * stages->size[i];
+    if (stages->gap || bytes % MS_SECTOR_BYTES == 0) bytes += spacing(stages, i);
+    rows = ms_clamp(stages->room[i] / bytes, 0, rows);
+  }
   return rows;
 }
 
@@ -171,7 +180,7 @@ static int bank_distance(const ms_task *task, const ms_plan *plan, int run) {
 static int choose_run(const ms_task *task, const ms_plan *plan, int shortest) {
   int best = shortest;
   int least = bank_distance(task, plan, best);
-  int longest = shortest + (plan->variant.ragged ? shortest : shortest / 4) + 1;
+  int longest = shortest + (plan->variant.ragged ? shortest * 3 / 2 : shortest / 4) + 1;
   for (int run = shortest + 1; least && run <= longest && run < shortest + BANK_BYTES; run++) {
     int distance = bank_distance(task, plan, run);
     if (distance && (distance >= least || run > shortest + shortest / 4 + 1)) continue;

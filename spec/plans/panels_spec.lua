@@ -108,3 +108,33 @@ describe("the bits of a float sum", function()
     end
   end)
 end)
+
+describe("a panel's plan", function()
+  local function plan_of(f, x, options) return ms.explain(ms.scan, f, x, options).plan end
+  local function on_cpu(shape, T, order)
+    return ms.zeros(shape, T, { device = "cpu", order = order })
+  end
+
+  -- A stream's chunks, and so its bits, follow from the scratch that it needs.
+  it("takes the same scratch with a halo as without", function()
+    local x = on_cpu({ 1200, 5993 }, ms.f32)
+    local function plan_into(order)
+      local out = on_cpu(x.shape, ms.f32, order)
+      return plan_of("a + b", x, { axis = 1, out = out, architecture = 90 })
+    end
+    local overlapping, apart = plan_into "C", plan_into "F"
+    assert.truthy(overlapping:find "overlap" and not apart:find "overlap")
+    assert.equal(apart:match "%d+ bytes of scratch", overlapping:match "%d+ bytes of scratch")
+  end)
+
+  it("leaves room for columns beside large totals, on the smallest card", function()
+    local plan = plan_of(ms.ops.add, on_cpu({ 2000, 1001 }, u8), {
+      axis = 1,
+      before = ms.fn("T(a, a, a, a, a, a, a, a)", { T = ms.vector(ms.u64, 8) }),
+      after = "ms.u32(a[1])",
+      architecture = 75,
+    })
+    assert.truthy(plan:find(PANELS))
+    assert.is_true(tonumber(plan:match "tiles of %d+ rows by (%d+)") >= 8, plan)
+  end)
+end)

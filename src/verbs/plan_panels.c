@@ -10,7 +10,7 @@ enum {
   SLACK = 2 * MS_CHUNK_BYTES, /* in a stage: for its skew, and for its last chunk */
   BANK_BYTES = 128,
   MOST_TOTAL_BYTES = 32,
-  GOOD_ROWS = 256, /* so many keep the posted totals under 1% of the data */
+  GOOD_ROWS = 256, /* the posted totals then take 1% of the bytes of accumulators */
   MOST_ONE_RUN_ROWS = 128
 };
 
@@ -137,7 +137,7 @@ static stages choose_strips(const ms_task *task, const int *owners, int budget, 
     plan->frame.tile_columns = plan->frame.span = (int)task->columns;
     return stages;
   }
-  variant->gapped = wants_gaps(task, &stages, budget);
+  variant->gapped = wants_gaps(task, &stages, budget - notes_bytes(task, variant));
   stages = place_stages(task, owners, budget, variant);
   cut_strips(task, widest_span(task, &stages, variant), plan);
   return stages;
@@ -200,16 +200,17 @@ static void cut_runs(const ms_task *task, ms_plan *plan) {
   if (frame->lanes % MS_WARP) frame->run = choose_run(task, plan, frame->run);
 }
 
-/* The layout of `Levels` in kernels/levels.cuh. */
+/* The layout of `Levels` in kernels/levels.cuh. Chains are counted without the halo, which depends
+ * on the output: even the size of the scratch bears on results, through the chunks of a stream. */
 static void chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
-  int64_t strips = ms_divide_up(task->columns, frame->tile_columns); /* were there no halo */
-  int64_t apart = frame->chains.value / frame->strips.value * strips;
+  int64_t chains =
+      frame->chains.value / frame->strips.value * ms_divide_up(task->columns, frame->tile_columns);
   int most = (int)ms_clamp(note_count(task, &plan->variant) / frame->lanes - 1, 0, MS_MOST_LEVELS);
-  int64_t entries = (frame->bands - 1) * frame->chains.value;
-  for (; frame->levels < most && apart < tuning->relay_chains; apart <<= MS_LEVEL_BITS) {
+  int64_t entries = (frame->bands - 1) * chains;
+  while (frame->levels < most && chains << MS_LEVEL_BITS * frame->levels < tuning->relay_chains) {
     frame->level_starts[++frame->levels] = (unsigned)entries;
-    entries += ((frame->bands - 1) >> MS_LEVEL_BITS * frame->levels) * frame->chains.value;
+    entries += ((frame->bands - 1) >> MS_LEVEL_BITS * frame->levels) * chains;
   }
   ms_plan_board(task, entries * frame->packs, plan);
 }
@@ -236,6 +237,8 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_tuning tuning = choose_tuning(task, owners, variant->width);
   variant->architecture = (uint8_t)tuning.architecture;
   variant->threads = MS_WARP * tuning.warps;
+  while (variant->threads > MS_WARP && notes_bytes(task, variant) > tuning.tile_bytes / 2)
+    variant->threads -= MS_WARP;
   variant->blocks = tuning.blocks;
   variant->unroll = tuning.unroll;
 

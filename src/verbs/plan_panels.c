@@ -176,11 +176,14 @@ static int bank_distance(const ms_task *task, const ms_plan *plan, int run) {
 }
 
 /* A warp that spans several runs meets bank conflicts, unless their length suits their pitch. A
- * ragged pack takes an access for each element, so having none is worth much longer runs. */
+ * ragged pack of tiny elements takes an access for each, so there none is worth much longer runs.
+ */
 static int choose_run(const ms_task *task, const ms_plan *plan, int shortest) {
   int best = shortest;
   int least = bank_distance(task, plan, best);
-  int longest = shortest + (plan->variant.ragged ? shortest * 3 / 2 : shortest / 4) + 1;
+  int longest =
+      shortest +
+      (plan->variant.ragged && ms_largest_element(task) <= 2 ? shortest * 3 / 2 : shortest / 4) + 1;
   for (int run = shortest + 1; least && run <= longest && run < shortest + BANK_BYTES; run++) {
     int distance = bank_distance(task, plan, run);
     if (distance && (distance >= least || run > shortest + shortest / 4 + 1)) continue;

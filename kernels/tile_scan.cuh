@@ -51,6 +51,7 @@ struct TileScan {
   Course course;
   // The warp's rows and columns are all real and, in a call on one sequence, at neither end of it.
   bool plain;
+  bool quiet; // besides, no sequence starts or ends among them
 
   MS_DEVICE TileScan(const ms_job &job, ms_context &context, const Tile &tile, Notes &all_notes)
       : job(job), context(context), tile(tile), share(share_of(tile)),
@@ -59,6 +60,7 @@ struct TileScan {
     plain = __all_sync(WHOLE_WARP, tile.rows - share.row >= MS_RUN &&
                                        tile.columns - share.column >= MS_WIDTH &&
                                        (MS_BATCHED || course.until > MS_RUN));
+    quiet = MS_BATCHED && MS_PACK >= 16 && __all_sync(WHOLE_WARP, plain && course.until > MS_RUN);
   }
 
   MS_DEVICE Joiner joiner() const { return {context, share.columns}; }
@@ -86,11 +88,11 @@ struct TileScan {
     return walkers;
   }
 
-  template <bool WRITING, bool PLAIN>
+  template <bool WRITING, bool PLAIN, bool STARTS = !PLAIN || MS_BATCHED>
   MS_DEVICE void walk_pack(Walkers &walkers, Course &here, int row) const {
     TilePacks packs;
     load_packs(job, tile, share, row, packs);
-    unsigned starts = PLAIN && !MS_BATCHED ? 0 : here.starts();
+    unsigned starts = STARTS ? here.starts() : 0;
     here.advance();
 #pragma unroll
     for (int down = 0; down < MS_PACK; down++) {
@@ -111,6 +113,15 @@ struct TileScan {
 
   template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
     Course here = course;
+    // With bytes, testing each for a start costs as much as the rest. Long sequences need not.
+    if constexpr (MS_BATCHED && MS_PLAIN_UNROLL && MS_PACK >= 16) {
+      if (quiet) {
+#pragma unroll 1
+        for (int row = 0; row < MS_RUN; row += MS_PACK)
+          walk_pack<WRITING, true, false>(walkers, here, row);
+        return;
+      }
+    }
     if (MS_PLAIN_UNROLL && plain) {
       constexpr int UNROLL = MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1;
 #pragma unroll(UNROLL)

@@ -20,6 +20,10 @@ describe("tiles that look back", function()
     plan = { "1 chain.*end to end", "looks back" },
     call = scan(u32, { 3, rows(u32, 3) }, { axis = 2, init = 77, exclusive = true }),
   })
+  case("hold long sequences of bytes end to end", {
+    plan = { "1 chain.*end to end" },
+    call = scan(u8, { 5, rows(u8, 5) }, { axis = 2, init = 77, final = true }),
+  })
   case("hold sequences of about a tile end to end", {
     plan = { "1 chain.*end to end" },
     call = scan(u32, { rows(u32, 9001), 9001 }, { axis = 2, init = 77, exclusive = true }),

@@ -187,7 +187,7 @@ MS_SATURATE(ms_f64_to_i64, ms_f64, ms_i64, -0x7FFFFFFFFFFFFFFFLL - 1, 0x7FFFFFFF
 MS_SATURATE(ms_f64_to_u64, ms_f64, ms_u64, 0, 0xFFFFFFFFFFFFFFFFULL)
 
 // NVIDIA's assembler fuses a signed minimum or maximum with the instructions around it, and gets
-// some of the fusions wrong (see cuda/audit.h). It never meets one if signed integers are ordered
+// some of the fusions wrong (see cuda/audit.c). It never meets one if signed integers are ordered
 // as unsigned ones with the top bit flipped. The empty `asm` keeps that from being optimised back.
 #ifdef __CUDA_ARCH__
 #define MS_OPAQUE(constraint, variable) asm("" : "+" constraint(variable))

@@ -32,15 +32,13 @@ MS_LIBM_1(trunc);
 MS_LIBM_2(atan2);
 MS_LIBM_2(fmod);
 MS_LIBM_2(pow);
-double ldexp(double, int);
-float ldexpf(float, int);
 double frexp(double, int *);
 float frexpf(float, int *);
 #elif !defined(__CUDACC_RTC__)
 #include <math.h>
 #endif
 
-// A term of a sum that may not fit 32 bits. See MS_HAZARD_DOT_PRODUCT in cuda/audit.h.
+// A term of a sum that may not fit 32 bits. src/cuda/audit.c says when it must be hidden.
 MS_FN ms_u64 ms_term(ms_u64 value) {
 #ifdef MS_GUARD_SUMS
   MS_OPAQUE("l", value);
@@ -183,6 +181,17 @@ MS_FN ms_u64 ms_further_passes(ms_i64 first, ms_i64 last, ms_i64 step) {
   }
 MS_FLOAT_FUNCTIONS(f32, f)
 MS_FLOAT_FUNCTIONS(f64, )
+
+// CUDA's ldexp takes an integer's `abs`, for which a kernel would lose its optimisation. Here each
+// half of the scaling is a normal number, and only the second product can round.
+MS_FN ms_f64 ms_scale_f64(ms_f64 a, ms_i32 exponent) {
+  ms_i64 total = ms_min_i64(ms_max_i64(ms_exponent_f64(a) + exponent, -1100), 1100);
+  ms_i64 half = total / 2;
+  return ms_mantissa_f64(a) * ms_f64_from_bits((1023 + half) << 52) *
+         ms_f64_from_bits((1023 + total - half) << 52);
+}
+
+MS_FN ms_f32 ms_scale_f32(ms_f32 a, ms_i32 exponent) { return (ms_f32)ms_scale_f64(a, exponent); }
 
 // Division scales by the divisor's larger part (Smith's method), so that no square overflows.
 #define MS_COMPLEX_FUNCTIONS(type, part, f)                                                        \

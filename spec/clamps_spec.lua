@@ -1,6 +1,6 @@
 -- Varies by: device
 -- A clamp followed by a test against its bound, which NVIDIA's assembler has been seen to get wrong
--- (src/cuda/audit.h). Every way of writing one must give Lua's answer.
+-- (src/cuda/audit.c). Every way of writing one must give Lua's answer.
 local ms = require "moonstride"
 local support = require "spec.support"
 

@@ -119,6 +119,31 @@ describe("numbers in a kernel", function()
     end, "the result of math.modf does not fit i64")
   end)
 
+  local ldexp = rawget(math, "ldexp")
+  local with_ldexp = ldexp and it or pending
+  with_ldexp("scale by powers of two, rounding once", function()
+    local values = { 0, 1, -1.5, 1 + 2 ^ -23, 1 + 2 ^ -52, 2 - 2 ^ -52, 3 * 2 ^ -149, 2 ^ -1074,
+      2 ^ 127, -2 ^ 1023, huge, -huge }
+    local exponents = { -2 ^ 31, 2 ^ 31 - 1 }
+    for _, edge in ipairs { 0, 127, 149, 276, 1023, 1074, 2097 } do
+      for near = edge - 2, edge + 2 do
+        exponents[#exponents + 1] = near
+        exponents[#exponents + 1] = -near
+      end
+    end
+    local function scale(a, exponent) return ldexp(a, exponent) end
+    for _, T in ipairs { ms.f32, ms.f64 } do
+      for _, value in ipairs(values) do
+        local expected = {}
+        for i, exponent in ipairs(exponents) do expected[i] = T(scale(T(value), exponent)) end
+        local inputs = { ms.full(#exponents, T(value), T), ms.array(exponents):cast(ms.i32) }
+        assert.same(expected, ms.map(scale, inputs):totable())
+      end
+      local odd = ms.map(scale, { ms.array({ nan, -1 }, T), ms.array({ 3, -5000 }, ms.i32) })
+      assert.is_true(odd[1] ~= odd[1] and 1 / odd[2] == -huge)
+    end
+  end)
+
   it("spread NaN through min and max", function()
     local x, y = ms.array { nan, 1, 1 }, ms.array { 1, nan, 2 }
     local low, high = ms.map("function(a, b) return math.min(a, b), math.max(a, b) end", { x, y })

@@ -1,6 +1,7 @@
 -- Varies by: device
 -- Functions that NVIDIA's compilers have been seen to get wrong (see docs/internals.md).
 local ms = require "moonstride"
+local support = require "spec.support"
 
 describe("an absolute value", function()
   it("of NaN is neither above nor below anything", function()
@@ -13,12 +14,56 @@ describe("an absolute value", function()
     end
   end)
 
+  it("of NaN inside the math library leaves the result unordered", function()
+    local calls = { "a % 3", "a ^ 4", "math.fmod(a, 3)", "math.atan(a)", "math.acos(a)",
+      "math.exp(a)", "math.cos(a)", "math.sqrt(a * a)", "ms.f32(math.abs(ms.f64(a)))" }
+    local text = table.concat(calls, " >= 0, ") .. " >= 0"
+    for index, ordered in ipairs { ms.map(text, ms.array({ 0 / 0, 0.5 }, ms.f32)) } do
+      assert.same({ false, true }, ordered:totable(), calls[index])
+    end
+  end)
+
   it("of the lowest integer is negative, as in Lua", function()
     local lowest = ms.frombytes(("\0"):rep(7) .. "\128", ms.i64)
     local function is_below(a, limit) return (math.abs(a) < limit) == (limit > 0) end
     assert.is_true(ms.map(is_below, { lowest, ms.array({ 12 }, ms.u64) })[1])
     assert.is_true(ms.map("math.abs(a) < 0", lowest)[1])
   end)
+end)
+
+describe("an absolute value made of shifts and masks", function()
+  local FORMS = {
+    { ms.i64, "local m = -(x >> 63) local r = (x ~ m) - m" },
+    { ms.i64, "local m = -(x >> 63) local r = (x + m) ~ m" },
+    { ms.i64, "local r = x >> 63 == 1 and -x or x" },
+    { ms.i64, "local r = x >> 63 == 1 and x * -1 or x" }, -- has no subtraction to hide
+    { ms.i64, "local r = math.ult(x, 1 << 63) and x or ~x + 1" },
+    { ms.i32, "local m = bit.arshift(x, 31) local r = ms.i32(bit.bxor(x, m) - m)" },
+    { ms.i32, "local r = ms.i32(x >> 63 == 1 and -x or x)" },
+    { ms.i32, "local r = ms.i32(x >> 63 == 1 and x * -1 or x)" },
+    { ms.i16, "local r = ms.i16(x >> 63 == 1 and -x or x)" },
+  }
+  local readable = support.run({ "nvdisasm", "--version" }).status == 0 and not support.emulated
+  local with_nvdisasm = readable and it or pending
+
+  for _, form in ipairs(FORMS) do
+    local T, body = form[1], form[2]
+    local sign = "function(x) " .. body .. " return r >> 63 == 1 and 7 or 9 end"
+    local function lowest_and_others()
+      local zeros = ("\0"):rep(T.size - 1)
+      return ms.frombytes(zeros .. "\128" .. zeros .. "\129" .. zeros .. "\1" .. zeros .. "\0", T)
+    end
+
+    it("is negative only for the lowest integer: " .. body, function()
+      assert.same({ 7, 9, 9, 9 }, ms.map(ms.fn(sign), lowest_and_others()):totable())
+    end)
+
+    with_nvdisasm("is not taken for a constant: " .. body, function()
+      local cubin = ms.explain(ms.map, ms.fn(sign), lowest_and_others()).cubin
+      local path = support.write_file(support.tempdir() .. "/sign.cubin", cubin)
+      assert.matches("%sLDG?%.E", support.run({ "nvdisasm", "-c", path }).stdout)
+    end)
+  end
 end)
 
 describe("a sum of narrow products and a 32-bit term does not overflow", function()

@@ -63,6 +63,7 @@ local function compiles(name, architecture)
   assert.equal("\127ELF", cubin:sub(1, 4))
   assert.truthy(cubin:find("sm_" .. architecture, 1, true))
   assert.falsy(cubin:find("__cuda_syscall", 1, true)) -- for which the driver would reserve memory
+  assert.falsy(cubin:find("-O 0", 1, true)) -- the audit's last resort, in ptxas's note of options
   return true
 end
 

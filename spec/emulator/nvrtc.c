@@ -154,6 +154,19 @@ nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log) {
   return NVRTC_SUCCESS;
 }
 
+/* There is none, so it is empty. */
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet) {
+  (void)prog;
+  *ptxSizeRet = 1;
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx) {
+  (void)prog;
+  *ptx = '\0';
+  return NVRTC_SUCCESS;
+}
+
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet) {
   *cubinSizeRet = prog->cubin.size;
   return NVRTC_SUCCESS;

@@ -146,8 +146,6 @@ EMULATED_CAST(__longlong_as_double, long long, double)
 extern "C" {
 void *memcpy(void *, const void *, size_t);
 void *memset(void *, int, size_t);
-double ldexp(double, int);
-float ldexpf(float, int);
 double frexp(double, int *);
 float frexpf(float, int *);
 double fma(double, double, double);

@@ -14,37 +14,56 @@ enum {
   NO_PREDICATES = 0x7E0000,
 };
 
-static unsigned hazards_in(const char *code, size_t size, int architecture) {
+/* For sm_90 to sm_103, ptxas turns `r = max(min(a, b), 0); r == b` into one VIMNMX.RELU that also
+ * sets a predicate, and the predicate is not `r == b`. The prelude keeps clamps out of that form,
+ * but an optimiser can also find one in shifts and masks.
+ *
+ * NVVM gathers narrow products and a 32-bit term of a 64-bit sum into one IDP, which overflows at
+ * 32 bits. */
+static unsigned audit_code(const char *code, size_t size, int architecture) {
   bool fuses_wrongly = architecture >= 90 && architecture < 110;
-  unsigned hazards = 0;
+  unsigned defences = 0;
   uint64_t words[2];
   for (size_t offset = 0; offset + sizeof words <= size; offset += sizeof words) {
     memcpy(words, code + offset, sizeof words);
     bool clamps = (words[0] & OPCODE_MASK) == OPCODE_VIMNMX && (words[1] & RELU) != 0;
     if (fuses_wrongly && clamps && (words[1] & NO_PREDICATES) != NO_PREDICATES)
-      hazards |= MS_HAZARD_FUSED_CLAMP;
-    if ((words[0] & OPCODE_MASK) == OPCODE_IDP) hazards |= MS_HAZARD_DOT_PRODUCT;
+      defences |= MS_UNOPTIMISED;
+    if ((words[0] & OPCODE_MASK) == OPCODE_IDP) defences |= MS_GUARD_SUMS;
   }
-  return hazards;
+  return defences;
 }
 
 static bool lies_within(uint64_t offset, uint64_t length, size_t size) {
   return offset <= size && length <= size - offset;
 }
 
-unsigned ms_cubin_hazards(const char *cubin, size_t size, int architecture) {
+static unsigned audit_cubin(const char *cubin, size_t size, int architecture) {
   Elf64_Ehdr header;
   if (size < sizeof header) return 0;
   memcpy(&header, cubin, sizeof header);
   if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_CUDA) return 0;
   if (!lies_within(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr), size)) return 0;
-  unsigned hazards = 0;
+  unsigned defences = 0;
   for (size_t index = 0; index < header.e_shnum; index++) {
     Elf64_Shdr section;
     memcpy(&section, cubin + header.e_shoff + index * sizeof section, sizeof section);
     bool is_code = (section.sh_flags & SHF_EXECINSTR) != 0;
     if (is_code && lies_within(section.sh_offset, section.sh_size, size))
-      hazards |= hazards_in(cubin + section.sh_offset, section.sh_size, architecture);
+      defences |= audit_code(cubin + section.sh_offset, section.sh_size, architecture);
   }
-  return hazards;
+  return defences;
+}
+
+/* ptxas takes an integer's `abs` to be at least 0, which the lowest is not, and leaves no trace of
+ * the tests that it drops. The prelude has no `abs`, but NVVM finds them in shifts and masks. Most
+ * are made of a subtraction, which can be hidden from it. */
+static unsigned audit_ptx(const char *ptx, unsigned defences) {
+  if (!strstr(ptx, "abs.s32") && !strstr(ptx, "abs.s64")) return 0;
+  return defences & MS_GUARD_SUMS ? MS_UNOPTIMISED : MS_GUARD_SUMS;
+}
+
+unsigned ms_audit(const ms_build *build) {
+  return build->defences | audit_ptx(build->ptx, build->defences) |
+         audit_cubin(build->cubin, build->cubin_size, build->architecture);
 }

@@ -33,15 +33,15 @@ static void add_log_to_message(const ms_nvrtc *nvrtc, nvrtcProgram program) {
 }
 
 static ms_status build(const ms_nvrtc *nvrtc, nvrtcProgram program, int architecture,
-                       unsigned avoided) {
+                       unsigned defences) {
   char target[48];
   (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
   const char *arguments[OPTION_COUNT + 5];
   memcpy((void *)arguments, (const void *)options, sizeof options);
   int count = OPTION_COUNT;
   arguments[count++] = target;
-  if (avoided & MS_HAZARD_FUSED_CLAMP) arguments[count++] = "--ptxas-options=-O0";
-  if (avoided & MS_HAZARD_DOT_PRODUCT) arguments[count++] = "--define-macro=MS_GUARD_SUMS";
+  if (defences & MS_UNOPTIMISED) arguments[count++] = "--ptxas-options=-O0";
+  if (defences & MS_GUARD_SUMS) arguments[count++] = "--define-macro=MS_GUARD_SUMS";
   int version = nvrtc->major * 100 + nvrtc->minor;
   if (version >= 1204) arguments[count++] = "--minimal"; /* no textures to parse */
   /* From 12.9 NVRTC has a cache of its own, and starts the driver to reach it. */
@@ -51,38 +51,46 @@ static ms_status build(const ms_nvrtc *nvrtc, nvrtcProgram program, int architec
   return status;
 }
 
-static ms_status take_cubin(const ms_nvrtc *nvrtc, nvrtcProgram program, ms_text *cubin) {
+static ms_status take(const ms_nvrtc *nvrtc, nvrtcProgram program,
+                      nvrtcResult (*measure)(nvrtcProgram, size_t *),
+                      nvrtcResult (*get)(nvrtcProgram, char *), ms_text *text) {
   size_t size;
-  MS_TRY(check(nvrtc, nvrtc->nvrtcGetCUBINSize(program, &size)));
+  MS_TRY(check(nvrtc, measure(program, &size)));
   char *bytes = ms_allocate(size);
   if (!bytes) return MS_NO_MEMORY;
-  ms_status status = check(nvrtc, nvrtc->nvrtcGetCUBIN(program, bytes));
-  if (status == MS_OK) ms_text_append(cubin, bytes, size);
+  ms_status status = check(nvrtc, get(program, bytes));
+  if (status == MS_OK) ms_text_append(text, bytes, size);
   ms_free(bytes);
-  return status;
+  return status == MS_OK ? ms_text_status(text) : status;
 }
 
-static ms_status compile_once(const char *source, int architecture, unsigned avoided,
+/* Adds to `defences` those that the result turns out to need. */
+static ms_status compile_once(const char *source, int architecture, unsigned *defences,
                               ms_text *cubin) {
   const ms_nvrtc *nvrtc;
   MS_TRY(ms_nvrtc_load(&nvrtc));
   MS_TRY(ms_nvrtc_require(architecture));
   nvrtcProgram program;
   MS_TRY(check(nvrtc, nvrtc->nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL)));
-  ms_status status = build(nvrtc, program, architecture, avoided);
-  if (status == MS_OK) status = take_cubin(nvrtc, program, cubin);
+  ms_text ptx = {0};
+  ms_status status = build(nvrtc, program, architecture, *defences);
+  if (status == MS_OK)
+    status = take(nvrtc, program, nvrtc->nvrtcGetPTXSize, nvrtc->nvrtcGetPTX, &ptx);
+  if (status == MS_OK)
+    status = take(nvrtc, program, nvrtc->nvrtcGetCUBINSize, nvrtc->nvrtcGetCUBIN, cubin);
+  if (status == MS_OK)
+    *defences =
+        ms_audit(&(ms_build){architecture, *defences, ptx.data, cubin->data, cubin->length});
+  ms_text_free(&ptx);
   nvrtc->nvrtcDestroyProgram(&program);
   return status;
 }
 
 static ms_status compile(const void *context, const char *source, ms_text *cubin) {
-  int architecture = *(const int *)context;
-  for (unsigned avoided = 0;;) {
-    MS_TRY(compile_once(source, architecture, avoided, cubin));
-    MS_TRY(ms_text_status(cubin));
-    unsigned hazards = ms_cubin_hazards(cubin->data, cubin->length, architecture);
-    if (!(hazards & ~avoided)) return MS_OK;
-    avoided |= hazards;
+  for (unsigned defences = 0;;) {
+    unsigned tried = defences;
+    MS_TRY(compile_once(source, *(const int *)context, &defences, cubin));
+    if (defences == tried) return MS_OK;
     ms_text_free(cubin);
   }
 }

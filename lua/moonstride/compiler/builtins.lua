@@ -162,7 +162,7 @@ end
 
 function MATH.ldexp(call)
   local x, exponent = float(call), convert(integer(call, 2), types.i32)
-  return primitive(x.type, library_name("ldexp", x.type) .. "(@1, @2)", x, exponent)
+  return primitive(x.type, ("ms_scale_%s(@1, @2)"):format(x.type.name), x, exponent)
 end
 
 local function is_typed_signed(node)

@@ -46,6 +46,16 @@ MS_FN ms_u64 ms_term(ms_u64 value) {
   return value;
 }
 
+// An integer about to be cast to 8 or 16 bits. If it is hidden, it is computed in 32 at least.
+#ifdef MS_GUARD_NARROWING
+MS_FN ms_u32 MS_WORD(ms_u32 value) {
+  MS_OPAQUE("r", value);
+  return value;
+}
+#else
+#define MS_WORD(value) (value)
+#endif
+
 // Integers wrap. NVRTC has no -fwrapv, so the work is done unsigned.
 MS_FN ms_u64 ms_add_u64(ms_u64 a, ms_u64 b) { return ms_term(a) + ms_term(b); }
 MS_FN ms_u64 ms_subtract_u64(ms_u64 a, ms_u64 b) { return ms_term(a) - ms_term(b); }

@@ -66,6 +66,30 @@ describe("an absolute value made of shifts and masks", function()
   end
 end)
 
+describe("a negation that is cast to a narrow type has wrapped when it is read", function()
+  local NEGATIONS = { "-x", "x * -1", "~x + 1", "x < 0 and -x or x", "x >> 63 == 1 and -x or x" }
+  local USES = {
+    ["ms.i32(r)"] = function(r) return r end,
+    ["r // 8"] = function(r) return math.floor(r / 8) end,
+    ["r == x and 7 or 9"] = function(r, x) return r == x and 7 or 9 end,
+  }
+
+  for _, bits in ipairs { 8, 16 } do
+    local name, lowest = "i" .. bits, -2 ^ (bits - 1)
+    local values = { lowest, lowest + 1, -1, 0 }
+    for _, negation in ipairs(NEGATIONS) do
+      it(("as %s(%s)"):format(name, negation), function()
+        for use, reference in pairs(USES) do
+          local expected = {}
+          for i, x in ipairs(values) do expected[i] = reference(x == lowest and x or -x, x) end
+          local text = ("function(x) local r = ms.%s(%s) return %s end"):format(name, negation, use)
+          assert.same(expected, ms.map(text, ms.array(values):cast(ms[name])):totable(), use)
+        end
+      end)
+    end
+  end
+end)
+
 describe("a sum of narrow products and a 32-bit term does not overflow", function()
   local SUMS = {
     { ms.i32, ms.i16, { -2 ^ 31, 2 ^ 31 - 1, 5 }, { -30000, 30000, 7 } },

@@ -55,15 +55,25 @@ static unsigned audit_cubin(const char *cubin, size_t size, int architecture) {
   return defences;
 }
 
-/* ptxas takes an integer's `abs` to be at least 0, which the lowest is not, and leaves no trace of
- * the tests that it drops. The prelude has no `abs`, but NVVM finds them in shifts and masks. Most
- * are made of a subtraction, which can be hidden from it. */
+static unsigned escalate(unsigned defences, unsigned guard) {
+  return defences & guard ? MS_UNOPTIMISED : guard;
+}
+
+/* ptxas forgets that the lowest integer is its own negative, and leaves no trace in the cubin. It
+ * drops tests of the sign of an `abs`, which NVVM finds in shifts and masks, and it widens a 16-bit
+ * negation without wrapping it. Each guard keeps NVVM from most such instructions. */
 static unsigned audit_ptx(const char *ptx, unsigned defences) {
-  if (!strstr(ptx, "abs.s32") && !strstr(ptx, "abs.s64")) return 0;
-  return defences & MS_GUARD_SUMS ? MS_UNOPTIMISED : MS_GUARD_SUMS;
+  unsigned needed = 0;
+  if (strstr(ptx, "abs.s32") || strstr(ptx, "abs.s64")) needed |= escalate(defences, MS_GUARD_SUMS);
+  if (strstr(ptx, "abs.s16") || strstr(ptx, "neg.s16"))
+    needed |= escalate(defences, MS_GUARD_NARROWING);
+  return needed;
 }
 
 unsigned ms_audit(const ms_build *build) {
-  return build->defences | audit_ptx(build->ptx, build->defences) |
-         audit_cubin(build->cubin, build->cubin_size, build->architecture);
+  unsigned defences = build->defences | audit_ptx(build->ptx, build->defences) |
+                      audit_cubin(build->cubin, build->cubin_size, build->architecture);
+  /* Among hidden terms, a negation that is left would pass for a subtraction. */
+  bool blind = (defences & MS_GUARD_SUMS) && (defences & MS_GUARD_NARROWING);
+  return blind ? defences | MS_UNOPTIMISED : defences;
 }

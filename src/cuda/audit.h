@@ -6,8 +6,9 @@
 #include <stddef.h>
 
 enum {
-  MS_GUARD_SUMS = 1, /* defined for the prelude, which then hides the terms of wide sums */
-  MS_UNOPTIMISED = 2 /* ptxas runs at -O0: right, but much slower */
+  MS_GUARD_SUMS = 1,      /* defined for the prelude, which then hides the terms of wide sums */
+  MS_GUARD_NARROWING = 2, /* the same, for what is cast to 8 or 16 bits */
+  MS_UNOPTIMISED = 4      /* ptxas runs at -O0: right, but much slower */
 };
 
 /* What NVRTC has just made. */

@@ -73,6 +73,8 @@ function CASTS.bool(text)
 end
 
 function CASTS.integer(text, from, to)
+  local narrows = from.kind == "integer" and to.bits < math.min(from.bits, 32)
+  if narrows then return ("(ms_%s)MS_WORD(%s)"):format(to.name, text) end
   if from.kind ~= "float" then return cast(text, to) end
   if to.bits >= 32 then return ("ms_%s_to_%s(%s)"):format(from.name, to.name, text) end
   local clamped = "(ms_%s)ms_clamp_i32(ms_%s_to_i32(%s), %d, %d)"

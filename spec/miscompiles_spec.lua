@@ -1,5 +1,5 @@
 -- Varies by: device
--- Functions that NVIDIA's compilers have been seen to get wrong (see docs/internals.md).
+-- Functions that NVIDIA's compilers, or GCC, have been seen to get wrong (see docs/internals.md).
 local ms = require "moonstride"
 local support = require "spec.support"
 
@@ -76,7 +76,8 @@ describe("a negation that is cast to a narrow type has wrapped when it is read",
 
   for _, bits in ipairs { 8, 16 } do
     local name, lowest = "i" .. bits, -2 ^ (bits - 1)
-    local values = { lowest, lowest + 1, -1, 0 }
+    local values = {}
+    for i = 1, 75 do values[i] = ({ lowest, lowest + 1, -1, 0 })[i % 4 + 1] end -- fills SIMD words
     for _, negation in ipairs(NEGATIONS) do
       it(("as %s(%s)"):format(name, negation), function()
         for use, reference in pairs(USES) do

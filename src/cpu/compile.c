@@ -45,6 +45,11 @@ typedef struct command {
   int word_count; /* the output's path comes after them */
 } command;
 
+typedef struct attempt {
+  const char *output, *last_option; /* the second may be NULL */
+  bool gave_up;                     /* the compiler failed, and no signal made it */
+} attempt;
+
 /* As in make, CC may carry arguments, such as "ccache gcc". No shell ever sees it. */
 static ms_status split_setting(command *compiler) {
   const char *setting = secure_getenv("CC");
@@ -86,11 +91,13 @@ static void reset_signals(posix_spawnattr_t *attributes) {
 }
 
 /* Gives 0 or an error number. */
-static int spawn(const command *compiler, const char *output, int source, int log, pid_t *child) {
-  const char *arguments[MAX_WORDS + OPTION_COUNT + 2] = {0};
+static int spawn(const command *compiler, const attempt *attempt, int source, int log,
+                 pid_t *child) {
+  const char *arguments[MAX_WORDS + OPTION_COUNT + 3] = {0};
   for (int i = 0; i < compiler->word_count; i++) arguments[i] = compiler->words[i];
   arguments[0] = compiler->program;
-  arguments[compiler->word_count] = output;
+  arguments[compiler->word_count] = attempt->output;
+  arguments[compiler->word_count + 1] = attempt->last_option;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_t actions;
   posix_spawnattr_init(&attributes);
@@ -118,10 +125,10 @@ static ms_status refuse(const command *compiler, int outcome, int log) {
   return MS_COMPILE;
 }
 
-static ms_status run(const command *compiler, const char *output, int source, int log,
+static ms_status run(const command *compiler, attempt *attempt, int source, int log,
                      ms_text *object) {
   pid_t child;
-  int error = spawn(compiler, output, source, log, &child);
+  int error = spawn(compiler, attempt, source, log, &child);
   if (error)
     return MS_FAIL(error == ENOMEM ? MS_NO_MEMORY : MS_UNAVAILABLE,
                    "cannot run the C compiler %s (%s): " ADVICE, compiler->program,
@@ -129,24 +136,34 @@ static ms_status run(const command *compiler, const char *output, int source, in
   /* A host that reaps children itself leaves no outcome to learn. Then the output decides. */
   int outcome = 0;
   while (waitpid(child, &outcome, 0) < 0 && errno == EINTR) continue;
-  int file = outcome == 0 ? open(output, O_RDONLY | O_CLOEXEC) : -1;
+  attempt->gave_up = outcome != 0 && WIFEXITED(outcome);
+  int file = outcome == 0 ? open(attempt->output, O_RDONLY | O_CLOEXEC) : -1;
   if (file < 0) return refuse(compiler, outcome, log);
   error = ms_file_read_all(file, object) ? 0 : errno;
   close(file);
   MS_TRY(ms_text_status(object));
-  if (error) return MS_FAIL(MS_IO, "cannot read %s: %s", output, strerror(error));
+  if (error) return MS_FAIL(MS_IO, "cannot read %s: %s", attempt->output, strerror(error));
   return object->length > 0 ? MS_OK : refuse(compiler, outcome, log);
 }
 
-static ms_status compile_to(const command *compiler, const char *output, const char *source,
-                            ms_text *object) {
+static ms_status compile_once(const command *compiler, attempt *attempt, const char *source,
+                              ms_text *object) {
   int input = ms_file_in_memory(source, strlen(source));
   int log = input < 0 ? -1 : ms_file_in_memory("", 0);
   ms_status status = log < 0 ? MS_FAIL(MS_IO, "cannot compile a kernel: %s", strerror(errno))
-                             : run(compiler, output, input, log, object);
+                             : run(compiler, attempt, input, log, object);
   if (input >= 0) close(input);
   if (log >= 0) close(log);
   return status;
+}
+
+/* GCC 12's vectoriser crashes on some valid functions, such as the absolute value of a byte. */
+static ms_status compile_to(const command *compiler, const char *output, const char *source,
+                            ms_text *object) {
+  attempt first = {.output = output};
+  ms_status status = compile_once(compiler, &first, source, object);
+  if (!first.gave_up) return status;
+  return compile_once(compiler, &(attempt){output, "-fno-tree-vectorize", false}, source, object);
 }
 
 /* The output goes to a folder that only this user can enter. */

@@ -101,16 +101,14 @@ describe("a clamp compared with its bound", function()
 end)
 
 describe("the machine code of a clamp", function()
-  local readable = support.run({ "nvdisasm", "--version" }).status == 0 and not support.emulated
-  local with_nvdisasm = readable and it or pending
+  local with_nvdisasm = support.can_disassemble and it or pending
 
   for _, architecture in ipairs { 90, 100 } do
     with_nvdisasm(("sets no predicate on sm_%d"):format(architecture), function()
       for _, bodies in ipairs { CLAMPS, MASKED } do
         local cubin = ms.explain(ms.map, combined(bodies, "r == LIMIT", "44"),
           inputs(#bodies, ms.i32), { architecture = architecture }).cubin
-        local path = support.write_file(support.tempdir() .. "/clamps.cubin", cubin)
-        local listing = support.run({ "nvdisasm", "-c", path }).stdout
+        local listing = support.disassemble(cubin)
         assert.matches("EXIT", listing)
         assert.is_nil(listing:match("MNMX%S* %w+, P%d[^\n]*"))
       end

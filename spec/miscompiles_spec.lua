@@ -43,8 +43,7 @@ describe("an absolute value made of shifts and masks", function()
     { ms.i32, "local r = ms.i32(x >> 63 == 1 and x * -1 or x)" },
     { ms.i16, "local r = ms.i16(x >> 63 == 1 and -x or x)" },
   }
-  local readable = support.run({ "nvdisasm", "--version" }).status == 0 and not support.emulated
-  local with_nvdisasm = readable and it or pending
+  local with_nvdisasm = support.can_disassemble and it or pending
 
   for _, form in ipairs(FORMS) do
     local T, body = form[1], form[2]
@@ -60,8 +59,7 @@ describe("an absolute value made of shifts and masks", function()
 
     with_nvdisasm("is not taken for a constant: " .. body, function()
       local cubin = ms.explain(ms.map, ms.fn(sign), lowest_and_others()).cubin
-      local path = support.write_file(support.tempdir() .. "/sign.cubin", cubin)
-      assert.matches("%sLDG?%.E", support.run({ "nvdisasm", "-c", path }).stdout)
+      assert.matches("%sLDG?%.E", support.disassemble(cubin))
     end)
   end
 end)

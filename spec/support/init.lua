@@ -183,6 +183,16 @@ function finders.python()
   end
 end
 
+-- The emulator's cubins hold the CPU's code.
+function finders.can_disassemble()
+  return not support.emulated and support.run({ "nvdisasm", "--version" }).status == 0
+end
+
+function support.disassemble(cubin)
+  local path = support.write_file(support.tempdir() .. "/kernel.cubin", cubin)
+  return support.run({ "nvdisasm", "-c", path }).stdout
+end
+
 -- Whether commands can be given mounts of their own: see support.with_mounts.
 function finders.can_mount()
   return support.run(support.with_mounts({ 'mount -t tmpfs none "$1"', "/tmp" }, { "true" })).status

@@ -48,7 +48,9 @@ local NAMES = {
 for name in ("i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64"):gmatch("%S+") do
   NAMES[name] = ms[name]
 end
-local TYPES = { ms.i64, ms.i64, ms.f64, ms.f64, ms.i32, ms.u8, ms.f32 }
+local TYPES = {
+  ms.i64, ms.i64, ms.f64, ms.f64, ms.i32, ms.u8, ms.f32, ms.i8, ms.i16, ms.i16, ms.u16, ms.u32,
+}
 
 local KEYWORDS = {}
 for word in ("and break do else elseif end for function if local not or repeat return then "
@@ -73,7 +75,8 @@ end
 local function swap_operand(text, random)
   local places = {}
   for first, word, after in text:gmatch("[ ([]()([%w_]+)()") do
-    if not KEYWORDS[word] and first > 40 then places[#places + 1] = { first, after } end
+    local in_body = first > #("function()" .. grammar.PARAMETERS)
+    if in_body and not KEYWORDS[word] then places[#places + 1] = { first, after } end
   end
   local place = places[random(#places)]
   return text:sub(1, place[1] - 1) .. OPERANDS[random(#OPERANDS)] .. text:sub(place[2])
@@ -88,7 +91,7 @@ end
 describe(("a damaged source (seed %d)"):format(seed), function()
   it("is parsed if Lua parses it, and otherwise refused with its line", function()
     local random = support.random(seed)
-    local generate, refused = grammar.generator(random), 0
+    local generate, refused = grammar.generator(random, "long"), 0
     for _ = 1, count do
       local text = damage_bytes("return " .. generate(), random)
       local parsed, message = pcall(parser.parse_chunk, { name = "fuzz", text = text })
@@ -105,7 +108,7 @@ describe(("a damaged source (seed %d)"):format(seed), function()
 
   it("is compiled, or refused with its line", function()
     local random = support.random(seed)
-    local generate, accepted = grammar.generator(random), {}
+    local generate, accepted = grammar.generator(random, "long"), {}
     for trial = 1, count do
       local text = (trial % 8 == 0 and damage_bytes or swap_operand)(generate(), random)
       local compiled, message = pcall(function()

@@ -3,14 +3,15 @@
 -- In a template, `$I` is a random expression of kind I, `$i` a leaf of that kind, `{x|y}` one of
 -- several spellings, and `@` a number that no other template has had; !, ` and \ stand for |, { and
 -- }. The kinds are I (integer), F (f64), G (f32), U (u64), B (boolean), N (an index from 1 to 3),
--- V (Triple), R (Record), C (a small constant), S (statement), L (block in a loop) and K (block).
+-- V (Triple), R (Record), C (a small constant), H (an integer made of narrow ones), T (a test of
+-- those), S (statement), L (block in a loop) and K (block).
 local grammar = {}
 
-grammar.PARAMETERS = "a, b, x, y, n, byte, short"
+grammar.PARAMETERS = "a, b, x, y, n, byte, short, s8, s16, t16, w16, w32"
 
 local LEAVES = {
   I = {
-    "{a|b|n|byte|i1|i2|narrow}", "{a|b|n|byte|i1|i2|narrow}", "{n|byte|narrow}", "$C", "$C",
+    "{a|b|n|byte|i1|i2|narrow}", "{a|b|n|byte|i1|i2|narrow}", "{n|byte|narrow}", "$h", "$C", "$C",
     "{k|minus|large|options.depth|#v|#list|#lookup}", "{v[1]|v[3]|r.count|r.bytes[2]|list[2]}",
     "{255|256|65535|0x7FFFFFFF|0x80000000|0xFFFFFFFF|(-2147483648)|16777217|9007199254740991}",
     "{math.mininteger|math.maxinteger|9007199254740993|0x8000000000000001|63|64|(-64)}",
@@ -25,6 +26,8 @@ local LEAVES = {
   N = { "{1|2|3|k}" },
   V = { "v", "Triple(v)" },
   R = { "r", "Record(r)" },
+  H = { "{s8|s16|s16|t16|n}", "{s8|s16|t16|n|a|byte|w16|w32}" },
+  T = { "($h {<|>=|==} {0|$h})" },
   C = { "{0|0|1|2|3|4|7|8|31|44|(-1)|(-3)|(-8)}" },
 }
 
@@ -51,6 +54,31 @@ RULES.I = {
     "{($I {//|%} $I)|{floor|ceil}($F)|($F ! 1)|{v|list|lookup}[$I % 4]"
       .. "|((n ~= 12 or $B) and $I or error('no'))}",
   },
+}
+
+-- GPUs have instructions of their own for narrow integers, and optimisers look for these idioms.
+local EDGE = "{0|1|(-1)|127|128|(-128)|255|32767|32768|(-32768)|65535|0x7FFFFFFF|(-0x80000000)}"
+
+RULES.H = {
+  [6] = { CAST .. "($H)", CAST .. "($H {+|-|*} $H)", "$h" },
+  [3] = {
+    "($H {+|-|*|&|!|~} {$H|$H|$C|" .. EDGE .. "})", "math.{min|max}($H, {$H|" .. EDGE .. "})",
+  },
+  [2] = {
+    "($T and $H or $H)", "math.abs($H)", "({-|~} $H)", "($H {<<|>>} {1|7|8|15|16|31|32|63})",
+    "($H {//|%} {2|3|7|256|32768|65536|(-1)|(-128)})", "u8($T)",
+  },
+  [1] = {
+    "math.min(math.max($H, {0|(-128)|(-32768)}), {127|255|32767|65535})", "math.abs($h - $h)",
+    "($H {//|%} ($H ! 1))", "math.fmod($H, {3|(-1)|($h ! 1)})", "($H {<<|>>} ($H & {7|15|31}))",
+    "bit.{arshift|rol}($H, {$h|8|15|31})", "bit.bswap($H)", "(($H + $H + {0|1}) {>> 1|// 2})",
+    "($h * $h + $h * $h + $H)", CAST .. "({f16|f32}($H))", "(($H & 255) ! ($H & 255) << 8)",
+  },
+}
+
+RULES.T = {
+  [4] = { "($H " .. COMPARE .. " {$H|0|" .. EDGE .. "})" },
+  [1] = { "($T {and|or|==} $T)", "(not $T)", "math.ult($H, $H)", "($H & {1|128|32768} ~= 0)" },
 }
 
 RULES.F = {
@@ -145,15 +173,19 @@ local BLOCKS = {
   L = { "do $S end", "do $S $S end", "if $B then break end do $S end" },
 }
 
-local FUNCTION = "function(" .. grammar.PARAMETERS .. [[)
+local BODIES = {}
+
+BODIES.long = [[
 local i1, i2, narrow, f1, g1, b1 = 0, b, byte, 0.5, short, false
 local v, r = Triple(a, b, 1), Record(a < 0, n, y, short, Bytes(byte, 1, a, 200))
 $S
 {$S|$s}
 return i1 + 3 * i2 + 5 * v[1] + 7 * v[2] + 11 * v[3] + 13 * r.count + 17 * narrow
   + 19 * r.bytes[1] + 23 * r.bytes[2] + 29 * r.bytes[3] + (r.flag and 31 or 0) + (b1 and 37 or 0)
-  + $I, {f1|f1|r.real|f64(g1)|f64(r.short)|$F|$F|f64($G)}
-end]]
+  + $I, {f1|f1|r.real|f64(g1)|f64(r.short)|$F|$F|f64($G)}]]
+
+-- Short enough that a wrong part is seldom lost in the rest.
+BODIES.terse = "return i64($H), {0.0|0.0|f64($H)|f64(f32($H))|f64(u8($T))}"
 
 local CHOICES = {}
 for kind, by_weight in pairs(RULES) do
@@ -167,8 +199,10 @@ end
 
 local STATEMENT_DEPTH, EXPRESSION_DEPTH = 2, 3
 
--- Gives a function that makes the text of a new random function at each call.
-function grammar.generator(random)
+-- Gives a function that makes the text of a new random function at each call. The `style` is "long"
+-- or "terse".
+function grammar.generator(random, style)
+  local whole = ("function(%s)\n%s\nend"):format(grammar.PARAMETERS, BODIES[style])
   local serial = 0
   local function pick(list) return list[random(#list)] end
 
@@ -194,7 +228,7 @@ function grammar.generator(random)
 
   return function()
     serial = 0
-    local text = expand(FUNCTION, STATEMENT_DEPTH, EXPRESSION_DEPTH)
+    local text = expand(whole, STATEMENT_DEPTH, EXPRESSION_DEPTH)
     return (text:gsub("[!`\\]", { ["!"] = "|", ["`"] = "{", ["\\"] = "}" }))
   end
 end

@@ -8,7 +8,9 @@ local support = require "spec.support"
 
 local trials = {}
 
-local FUNCTIONS_PER_KERNEL, ROWS = 50, 24
+-- One function that needs a defence against a compiler's fault brings it on its whole kernel, where
+-- it could hide others. Terse functions often do, so they go few to a kernel.
+local FUNCTIONS_PER_KERNEL, ROWS = { long = 50, terse = 10 }, { long = 24, terse = 100 }
 
 local INTEGERS = {
   0, 1, -1, 2, 5, 44, 45, 63, 64, -77, 255, 256, 65536, 0x7FFFFFFF, -0x80000000, 0x100000001,
@@ -18,6 +20,7 @@ local FLOATS = {
   0.0, -0.0, 1.0, -1.0, 0.1, -2.5, 44.0, 254.9, 255.0, 300.75, 65520.0, 2.0 ^ 31, 2.0 ^ 53,
   2.0 ^ 63, -2.0 ^ 63, 2.0 ^ 64, 1e-310, 1e300, math.huge, -math.huge, 0 / 0,
 }
+local SHORTS = { 0, 1, -1, 127, -128, 300, -12345, 0x7FFF, -0x7FFF, -0x8000, -0x8000 }
 
 -- For each parameter: its type, its format for string.pack, and the values that it takes.
 local COLUMNS = {
@@ -28,6 +31,11 @@ local COLUMNS = {
   { ms.i32, "i4", { 0, 1, -1, 12, 43, 44, 45, 56, 100, -32, 300, 0x7FFFFFFF, -0x80000000 } },
   { ms.u8, "B", { 0, 1, 3, 44, 127, 128, 255 } },
   { ms.f32, "f", { 0.0, -0.0, 1.5, -3.25, 70000.0, 2.0 ^ 24, 2.0 ^ -140, 2.0 ^ 127, 0 / 0 } },
+  { ms.i8, "b", { 0, 1, -1, 44, -77, 127, -127, -128, -128 } },
+  { ms.i16, "i2", SHORTS },
+  { ms.i16, "i2", SHORTS },
+  { ms.u16, "I2", { 0, 1, 255, 256, 0x7FFF, 0x8000, 0xFFFF } },
+  { ms.u32, "I4", { 0, 1, 65535, 65536, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF } },
 }
 local TYPES = {}
 for index, column in ipairs(COLUMNS) do TYPES[index] = column[1] end
@@ -82,11 +90,11 @@ local function mismatch(row, outcome)
 end
 
 -- The rows for which Lua gives results, and for each function the first for which it does not.
-local function interpret(texts, random)
+local function interpret(texts, random, rows)
   local sound, faulty = {}, {}
   for which, text in ipairs(texts) do
     local fn, has_fault = names.interpret(text), false
-    for _ = 1, ROWS do
+    for _ = 1, rows do
       local row = { which = which, text = text }
       for position, column in ipairs(COLUMNS) do row[position] = column[3][random(#column[3])] end
       local ran, integer, float = pcall(fn, table.unpack(row))
@@ -124,14 +132,14 @@ local function check_fault(fn, row)
   if not outcome:find("%]:%d+: .*\n *%^") then mismatch(row, outcome) end
 end
 
--- Checks `count` accepted functions. `inspect(fn, arrays)` is also given each kernel's call.
-function trials.run(seed, count, inspect)
+-- Checks `count` accepted functions of a style. `inspect(fn, arrays)` is given each kernel's call.
+function trials.run(style, seed, count, inspect)
   local random = support.random(seed)
-  local generate = grammar.generator(random)
+  local generate = grammar.generator(random, style)
   local totals = { functions = 0, refused = 0, results = 0, faults = 0 }
   while totals.functions < count do
     local texts = {}
-    while #texts < math.min(FUNCTIONS_PER_KERNEL, count - totals.functions) do
+    while #texts < math.min(FUNCTIONS_PER_KERNEL[style], count - totals.functions) do
       local text = generate()
       if is_accepted(text) then
         texts[#texts + 1] = text
@@ -139,7 +147,7 @@ function trials.run(seed, count, inspect)
         totals.refused = totals.refused + 1
       end
     end
-    local fn, sound, faulty = dispatcher(texts), interpret(texts, random)
+    local fn, sound, faulty = dispatcher(texts), interpret(texts, random, ROWS[style])
     if #sound > 0 then check_results(fn, sound) end
     for _, row in ipairs(faulty) do check_fault(fn, row) end
     if inspect then inspect(fn, as_arrays(sound)) end

@@ -56,6 +56,12 @@ MS_FN ms_u32 MS_WORD(ms_u32 value) {
 #define MS_WORD(value) (value)
 #endif
 
+// A function that is not inlined takes an `i8` as a word, which ptxas must not load as a byte.
+MS_FN ms_i8 ms_receive_i8(ms_i32 word) {
+  MS_OPAQUE("r", word);
+  return (ms_i8)word;
+}
+
 // Integers wrap. NVRTC has no -fwrapv, so the work is done unsigned.
 MS_FN ms_u64 ms_add_u64(ms_u64 a, ms_u64 b) { return ms_term(a) + ms_term(b); }
 MS_FN ms_u64 ms_subtract_u64(ms_u64 a, ms_u64 b) { return ms_term(a) - ms_term(b); }

@@ -89,6 +89,28 @@ describe("a negation that is cast to a narrow type has wrapped when it is read",
   end
 end)
 
+describe("a signed byte that a large function receives is cast to u16", function()
+  -- Enough work that the function is not inlined. It leaves `n` as it was.
+  local function large(byte, steps)
+    local text = "function(x, n) %s return ms.u16(%s) + n + (%s + 0.5 < 0 and 0 or 1 << 20) end"
+    return ms.fn(text:format(("n = n ~ (n >> 40) "):rep(steps), byte, byte))
+  end
+  local BYTES, EXPECTED = { -1, -128, 5 }, { 65535, 65408, 5 + 2 ^ 20 }
+
+  local function check(fn, x)
+    local inputs = { x, ms.zeros(3, ms.i64) }
+    assert.matches("MS_LARGE_FN", ms.explain(ms.map, fn, inputs).source)
+    assert.same(EXPECTED, ms.map(fn, inputs):totable())
+  end
+
+  it("alone", function() check(large("x", 100), ms.array(BYTES, ms.i8)) end)
+
+  it("in a struct", function()
+    local T = ms.struct { { "byte", ms.i8 } }
+    check(large("x.byte", 1200), ms.array(BYTES, ms.i8):view(T))
+  end)
+end)
+
 describe("a sum of narrow products and a 32-bit term does not overflow", function()
   local SUMS = {
     { ms.i32, ms.i16, { -2 ^ 31, 2 ^ 31 - 1, 5 }, { -30000, 30000, 7 } },

@@ -81,8 +81,9 @@ RULES.T = {
   [1] = { "($T {and|or|==} $T)", "(not $T)", "math.ult($H, $H)", "($H & {1|128|32768} ~= 0)" },
 }
 
+-- Lua 5.4 compiles `x - 0` as `x + 0`, which loses the sign of -0.0. A call keeps it from that.
 RULES.F = {
-  [6] = { "($F {+|-|*|/} {$F|$F|$I})", "$f" },
+  [6] = { "($F {+|-|*|/} {$F|$F|first($I)})", "$f" },
   [2] = { "($I {+|-|*|/} $F)", "($I / $I)", "($B and $F or $F)", "($F {//|%} {$F|$I})", "f64($G)" },
   [1] = {
     "(- $F)", "math.{abs|sqrt|deg|rad}($F)", "{least|most}($F, $F)", "math.fmod($F, {$F|$I})",

@@ -59,11 +59,22 @@ static unsigned escalate(unsigned defences, unsigned guard) {
   return defences & guard ? MS_UNOPTIMISED : guard;
 }
 
+/* When a function's argument or result is loaded as a signed byte into 16 bits, ptxas extends the
+ * sign over 32, and later takes the upper half for zeros. A kernel's own argument is sound. */
+static bool receives_signed_byte(const char *ptx) {
+  static const char LOAD[] = "ld.param.s8 \t%rs";
+  for (const char *load = strstr(ptx, LOAD); load; load = strstr(load + 1, LOAD)) {
+    const char *address = load + strcspn(load, "[");
+    if (strncmp(address, "[ms_kernel_param", strlen("[ms_kernel_param")) != 0) return true;
+  }
+  return false;
+}
+
 /* ptxas forgets that the lowest integer is its own negative, and leaves no trace in the cubin. It
  * drops tests of the sign of an `abs`, which NVVM finds in shifts and masks, and it widens a 16-bit
  * negation without wrapping it. Each guard keeps NVVM from most such instructions. */
 static unsigned audit_ptx(const char *ptx, unsigned defences) {
-  unsigned needed = 0;
+  unsigned needed = receives_signed_byte(ptx) ? MS_UNOPTIMISED : 0;
   if (strstr(ptx, "abs.s32") || strstr(ptx, "abs.s64")) needed |= escalate(defences, MS_GUARD_SUMS);
   if (strstr(ptx, "abs.s16") || strstr(ptx, "neg.s16"))
     needed |= escalate(defences, MS_GUARD_NARROWING);

@@ -271,6 +271,15 @@ local function linkage(instance)
   return instance.weight > MAX_INLINED_WEIGHT and "MS_LARGE_FN" or "MS_FN"
 end
 
+-- NVIDIA's assembler mishandles a signed byte that is passed in a real call: see src/cuda/audit.c.
+local function declare_parameter(writer, parameter, storage)
+  local type_name, name = writer.types:name(parameter.type), writer:name(parameter)
+  if storage == "MS_FN" or type_name ~= "ms_i8" then return type_name .. " " .. name end
+  local word = writer.fresh(parameter.name .. "_word")
+  table.insert(writer.prologue, ("ms_i8 %s = ms_receive_i8(%s);"):format(name, word))
+  return "ms_i32 " .. word
+end
+
 ---@param unit Unit
 ---@param instance Instance
 ---@param name string
@@ -290,15 +299,13 @@ function emitter.emit(unit, instance, name)
     pinning = false,
     result_type = result_type(unit.types, name, instance.results, output),
   }, Writer)
-  local parameters = { "ms_context *context" }
+  local parameters, storage = { "ms_context *context" }, linkage(instance)
   for position = 1, #instance.arguments do
     local parameter = instance.parameters[position]
-    if parameter then
-      parameters[#parameters + 1] = unit.types:name(parameter.type) .. " " .. writer:name(parameter)
-    end
+    if parameter then table.insert(parameters, declare_parameter(writer, parameter, storage)) end
   end
-  local head = ("%s %s %s(%s)"):format(
-    linkage(instance), writer.result_type, name, table.concat(parameters, ", "))
+  local head =
+    ("%s %s %s(%s)"):format(storage, writer.result_type, name, table.concat(parameters, ", "))
   local body = writer:aside(sequence, instance.body)
   for index, line in ipairs(writer.prologue) do
     table.insert(body, index, line)

@@ -95,6 +95,36 @@ describe("a capture", function()
     assert.is_nil(read(fn))
   end)
 
+  it("is compiled into an index too, once it bounds a loop", function()
+    local n, first = 2, -1
+    local function trace(m)
+      local sum = 0
+      for i = first, first + n - 1 do
+        sum = sum + m[(i - first) * n + i - first + 1]
+      end
+      return sum
+    end
+    local x = ms.array({ { 1, 20, 300, 4000 } }, Vec)
+    assert.is_nil(ms.explain(ms.map, trace, x).source:find("values->", 1, true))
+    assert.equal(4001, ms.map(trace, x)[1])
+    n = 1
+    assert.equal(1, ms.map(trace, x)[1])
+  end)
+
+  it("keeps the sign of a zero that also bounds a loop", function()
+    local zero = 0.5
+    local function fn(x)
+      for _ = zero, 1.5 do
+        x = x + 1
+      end
+      return x / zero
+    end
+    for _, sign in ipairs(support.lua54 and { 1, -1 } or { 1 }) do
+      zero = sign / math.huge
+      assert.equal(sign * math.huge, at_two(fn))
+    end
+  end)
+
   it("travels when it bounds a long loop", function()
     local count = 1000
     local function fn(x)

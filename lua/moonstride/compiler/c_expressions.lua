@@ -2,6 +2,7 @@
 -- writes memory, is first printed as a statement, which fixes the order of evaluation as Lua's.
 
 local c_text = require "moonstride.compiler.c_text"
+local tree = require "moonstride.compiler.tree"
 local typing = require "moonstride.compiler.typing"
 
 local c_expressions = {}
@@ -94,8 +95,14 @@ function PRINTERS.variable(writer, node)
   return writer:name(node.variable)
 end
 
+-- An integer that is compiled in anywhere may as well be so everywhere: `v[i * n + j]`, in loops up
+-- to `n`, then keeps `v` in registers. A float may not, since -0.0 would pass for a pinned 0.0.
 function PRINTERS.captured(writer, node)
-  return writer.unit:value_member(node.capture)
+  local capture = node.capture
+  if capture.pinned and capture.type.kind == "integer" then
+    return c_text.constant(tree.number(capture.type, capture.value))
+  end
+  return writer.unit:value_member(capture)
 end
 
 function PRINTERS.base(writer, node)

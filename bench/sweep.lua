@@ -81,7 +81,7 @@ end
 function sweeps.outer()
   local COLUMNS, ROWS = { 3, 33, 100, 1000, 1024, 4097 }, { 3, 100, 1000 }
   print(("bytes; %s columns; %s rows"):format(table.concat(COLUMNS, " "), table.concat(ROWS, " ")))
-  for _, size in ipairs { 1, 2, 3, 4, 8, 12, 16, 24, 32, 60, 64 } do
+  for _, size in ipairs { 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 20, 24, 32, 48, 60, 64 } do
     local T, word = type_of_size(size)
     io.write(("%3d"):format(size))
     for position = 1, #COLUMNS + #ROWS do

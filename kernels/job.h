@@ -44,6 +44,7 @@ typedef struct ms_frame {
   ms_divisor band_rows;
   int span;  /* the columns that a panel has room for */
   int halo;  /* how many of them overlap the next strip */
+  int gap;   /* the least after each row, if MS_GAPPED: a multiple of 16 bytes */
   int packs; /* of MS_WIDTH columns, in the span */
   int lanes; /* the threads for each run: one for each pack, and perhaps idle ones */
   int run;   /* the rows in one */

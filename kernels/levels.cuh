@@ -5,75 +5,106 @@
 // The top level holds prefixes instead, each made from the one before. The plan gives it so many
 // panels to a step that the one before is long done.
 //
-// A thread calls these alone, for one pack of columns.
+// Hundreds of panels wait for each step from one level to the next. So addresses are worked out
+// while the panel loads, and the entries of all levels are asked for at once.
 
 namespace ms {
 
 constexpr unsigned FAN = 1 << MS_LEVEL_BITS;
 
-struct Levels {
-  const ms_frame &frame;
-  unsigned chain, band;
-  unsigned first_band; // holds the start of the sequence in the panel's first row
+// What a panel has to do at one level. An entry has a slot for each pack.
+struct Level {
+  ms_u64 *first; // the entries to await, which the panel's own follows
+  int count;
+  int closes; // whether the panel is the last of those that its entry covers, and one is needed
 
-  MS_DEVICE unsigned index(int level) const { return band >> MS_LEVEL_BITS * level; }
-
-  // Whether the panel is the last of those that one entry of the level covers, and one is needed.
-  MS_DEVICE bool closes(int level) const {
-    return (~band & (1u << MS_LEVEL_BITS * level) - 1) == 0 && band + 1 < (unsigned)frame.bands;
+  MS_DEVICE Slots entry(const ms_frame &frame, int index) const {
+    return Slots{first, (unsigned)frame.packs, (unsigned)frame.epoch}.following(index);
   }
 
-  // The entries that lie above the panel are from this one up to its own.
-  MS_DEVICE unsigned first(int level) const {
-    unsigned own = index(level), start = first_band >> MS_LEVEL_BITS * level;
-    return ms_max_u32(start, level == frame.levels ? own - (own > 0) : own / FAN * FAN);
-  }
-  MS_DEVICE bool has_part(int level) const { return first(level) < index(level); }
-
-  // An entry has a slot for each pack.
-  MS_DEVICE Slots entry(int level, unsigned index) const {
-    ms_u64 number = frame.level_starts[level] +
-                    chain * ((unsigned)frame.bands - 1 >> MS_LEVEL_BITS * level) + index;
-    return {(ms_u64 *)frame.scratch + MS_BOARD_HEADER_WORDS +
-                number * (unsigned)frame.packs * SLOT_WORDS,
-            (unsigned)frame.packs, (unsigned)frame.epoch};
-  }
-
-  // The join of the level's entries above the panel. Several are asked for at once.
-  MS_DEVICE Total await_part(const Joiner &join, int level, int pack) const {
-    constexpr int BATCH = POSTED_WORDS <= 4 ? 4 : POSTED_WORDS <= 8 ? 2 : 1;
-    Total part = {}, totals[BATCH] = {};
-    Slots slots = entry(level, first(level));
-    int count = index(level) - first(level);
-#pragma unroll 1
-    for (int done = 0; done < count; done += BATCH) {
-      for (bool whole = false; !whole; pause()) {
-        whole = true;
-#pragma unroll
-        for (int i = 0; i < BATCH; i++)
-          if (done + i < count) whole &= slots.following(done + i).read(pack, totals[i]);
-      }
-#pragma unroll
-      for (int i = 0; i < BATCH; i++)
-        if (done + i < count) part = done + i ? join(part, totals[i]) : totals[i];
-    }
-    return part;
-  }
-
-  // Posts and awaits what the level has for the panel. If the panel closes the level, `own` is its
-  // entry there, and becomes that of the next. The part is awaited only if it is `needed` or
-  // posted.
-  MS_DEVICE Total visit(const Joiner &join, int level, int pack, Total &own, bool needed) const {
-    bool top = level == frame.levels, extends = closes(level + !top);
-    Total part = {};
-    if (closes(level) && !top) entry(level, index(level)).post(pack, own);
-    if (has_part(level) && (needed || extends)) {
-      part = await_part(join, level, pack);
-      if (extends) own = join(part, own);
-    }
-    if (closes(level) && top) entry(level, index(level)).post(pack, own);
-    return part;
+  MS_DEVICE void post(const ms_frame &frame, int pack, const Total &total) const {
+    if (closes) entry(frame, count).post(pack, total);
   }
 };
+
+MS_DEVICE Level level_of(const ms_frame &frame, const Tile &tile, int level) {
+  auto closes = [&](int level) {
+    return (~tile.band & (1u << MS_LEVEL_BITS * level) - 1) == 0 &&
+           tile.band + 1 < (unsigned)frame.bands;
+  };
+  bool top = level == frame.levels;
+  int shift = MS_LEVEL_BITS * level;
+  ms_i64 start = tile.row - position_of(frame, tile, 0); // of the sequence in the first row
+  unsigned own = tile.band >> shift, first = top ? own - (own > 0) : own / FAN * FAN;
+  if (MS_BATCHED)
+    first = ms_max_u32(first, (unsigned)ms_quotient(start, &frame.band_rows) >> shift);
+  if (!tile_writes(frame, tile) && !closes(level + !top)) first = own;
+  ms_u64 number =
+      frame.level_starts[level] + tile.chain * ((unsigned)frame.bands - 1 >> shift) + first;
+  return {(ms_u64 *)frame.scratch + MS_BOARD_HEADER_WORDS +
+              number * (unsigned)frame.packs * SLOT_WORDS,
+          (int)(own - first), closes(level)};
+}
+
+// A slot as it was last seen. Asking is apart from checking, so that several can be under way.
+struct Sighting {
+  ms_u64 word[SLOT_WORDS];
+
+  MS_DEVICE void assume(unsigned epoch) {
+#pragma unroll
+    for (int i = 0; i < SLOT_WORDS; i++) word[i] = (ms_u64)epoch << 32;
+  }
+
+  MS_DEVICE void renew(const Slots &slots, int slot) {
+    if (!PAIRS) word[0] = poll_word(slots.words + slot);
+#pragma unroll
+    for (int i = 0; i < PAIRS; i++) poll_pair(slots.pair(slot, i), word + 2 * i);
+  }
+
+  MS_DEVICE bool is_of(unsigned epoch) const {
+    unsigned difference = 0;
+#pragma unroll
+    for (int i = 0; i < SLOT_WORDS; i++) difference |= (unsigned)(word[i] >> 32) ^ epoch;
+    return difference == 0;
+  }
+
+  MS_DEVICE Total total() const {
+    Total total = {};
+#pragma unroll
+    for (int i = 0; i < POSTED_WORDS; i++) total.set_word(i, (unsigned)word[i]);
+    return total;
+  }
+};
+
+// The join of the entries that a panel awaits at one level, for one pack.
+MS_DEVICE Total await_level(const ms_frame &frame, const Joiner &join, const Level &level,
+                            int pack) {
+  Slots first = level.entry(frame, 0);
+  int count = level.count;
+  constexpr int BATCH = POSTED_WORDS <= 4 ? 4 : POSTED_WORDS <= 8 ? 2 : 1;
+  Total part = {};
+#pragma unroll 1
+  for (int done = 0; done < count; done += BATCH) {
+    Sighting seen[BATCH];
+    bool missing[BATCH];
+#pragma unroll
+    for (int i = 0; i < BATCH; i++) {
+      seen[i].assume(first.epoch);
+      missing[i] = done + i < count;
+    }
+    for (bool waiting = true; waiting; pause()) {
+#pragma unroll
+      for (int i = 0; i < BATCH; i++)
+        if (missing[i]) seen[i].renew(first.following(done + i), pack);
+      waiting = false;
+#pragma unroll
+      for (int i = 0; i < BATCH; i++) waiting |= missing[i] = !seen[i].is_of(first.epoch);
+    }
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+      if (done + i < count) part = done + i ? join(part, seen[i].total()) : seen[i].total();
+  }
+  return part;
+}
 
 } // namespace ms

@@ -5,9 +5,24 @@ namespace ms {
 
 // What a block's threads tell each other: first each run's totals, then each level's.
 struct PanelNotes {
-  unsigned number;
   // Small totals may fill half the block in each run, and every level needs a note for each.
-  Total totals[Total::VALUE_BYTES <= 4 ? 2 * MS_THREADS : MS_THREADS];
+  static constexpr int COUNT = Total::VALUE_BYTES <= 4 ? 2 * MS_THREADS : MS_THREADS;
+
+  Level levels[MS_MOST_LEVELS + 1];
+  unsigned number;
+  unsigned words[Total::WORDS][COUNT]; // so that neighbours' totals lie in different banks
+
+  MS_DEVICE Total get(int note) const {
+    Total total = {};
+#pragma unroll
+    for (int i = 0; i < Total::WORDS; i++) total.set_word(i, words[i][note]);
+    return total;
+  }
+
+  MS_DEVICE void put(int note, const Total &total) {
+#pragma unroll
+    for (int i = 0; i < Total::WORDS; i++) words[i][note] = total.word(i);
+  }
 };
 static_assert(MS_STAGE_BYTES + sizeof(PanelNotes) <= MS_SHARED_BYTES, "the plan reserves them");
 
@@ -15,69 +30,81 @@ struct PanelScan {
   const ms_job &job;
   ms_context &context;
   const Tile &tile;
-  Total *totals;
+  PanelNotes &notes;
   const int lanes, run, pack;
   const Lane lane;
 
-  MS_DEVICE PanelScan(const ms_job &job, ms_context &context, const Tile &tile, Total *totals)
-      : job(job), context(context), tile(tile), totals(totals), lanes(job.frame.lanes),
+  MS_DEVICE PanelScan(const ms_job &job, ms_context &context, const Tile &tile, PanelNotes &notes)
+      : job(job), context(context), tile(tile), notes(notes), lanes(job.frame.lanes),
         run(small_quotient(threadIdx.x, lanes)), pack(threadIdx.x - run * lanes),
         lane(job, context, tile, run, pack) {}
 
   MS_DEVICE int runs() const { return small_quotient(tile.rows - 1, job.frame.run) + 1; }
 
-  MS_DEVICE Levels levels() const {
-    ms_i64 start = tile.row - position_of(job.frame, tile, 0);
-    return {job.frame, tile.chain, tile.band,
-            MS_BATCHED ? (unsigned)ms_quotient(start, &job.frame.band_rows) : 0};
-  }
+  MS_DEVICE Joiner joiner() const { return {context, MS_WIDTH}; }
 
-  // Notes for each run the join of its total and all above it, in a fixed tree.
+  // Notes for each run the join of its total and all above it, in a fixed tree. The last is posted,
+  // unless level 0 is the top.
   MS_DEVICE void total_runs(Walkers walkers) const {
     lane.walk<false>(walkers);
-    Total total = totals[threadIdx.x] = walkers.total();
-    __syncthreads();
+    Total total = walkers.total();
+    int count = runs();
 #pragma unroll 1
-    for (int distance = 1, count = runs(); distance < count; distance *= 2) {
+    for (int distance = 1; distance < count; distance *= 2) {
+      notes.put(threadIdx.x, total);
+      __syncthreads();
       if (lane.rows && run >= distance)
-        total = Joiner{context, MS_WIDTH}(totals[threadIdx.x - distance * lanes], total);
+        total = joiner()(notes.get(threadIdx.x - distance * lanes), total);
       __syncthreads();
-      totals[threadIdx.x] = total;
-      __syncthreads();
+    }
+    if (job.frame.levels && lane.rows && run == count - 1)
+      notes.levels[0].post(job.frame, pack, total);
+    notes.put(threadIdx.x, total);
+    __syncthreads();
+  }
+
+  // Posts the entries that are left: those above level 1, and the top's.
+  MS_DEVICE void close_levels(int pack, Total own) const {
+#pragma unroll 1
+    for (int level = 0, top = job.frame.levels; level <= top; level++) {
+      const Level &next = notes.levels[level + (level < top)];
+      if (!next.closes) return;
+      if (notes.levels[level].count) own = joiner()(notes.get(level * lanes + pack), own);
+      if (level == top || (level > 0 && level + 1 < top)) next.post(job.frame, pack, own);
     }
   }
 
-  // Teams of whole warps take the levels at once. The first takes all that the panel closes, since
-  // each of those entries is made from the one before.
+  // Teams of whole warps take the levels at once. An entry at level 1 is posted without waiting for
+  // the other teams, or else each would wait for the one before.
   MS_DEVICE void look_back() const {
-    unsigned team_size = (lanes + 31u) / 32 * 32;
+    unsigned team_size = (lanes + 31u) / 32 * 32, teams = small_quotient(MS_THREADS, team_size);
     unsigned team = small_quotient(threadIdx.x, team_size), member = threadIdx.x - team * team_size;
-    unsigned last_team = small_quotient(MS_THREADS, team_size) - 1;
-    Joiner join = {context, MS_WIDTH};
-    bool real = member * MS_WIDTH < tile.columns;
+    bool real = member * MS_WIDTH < tile.columns && team < teams;
     Total own = {};
-    if (team == 0 && real) own = totals[(runs() - 1) * lanes + member];
+    if (team == 0 && real) own = notes.get((runs() - 1) * lanes + member);
     __syncthreads();
-    Levels above = levels();
+    int top = job.frame.levels, last = team + 1 < teams ? ms_min_u32(team, top) : top;
 #pragma unroll 1
-    for (int level = 0; level <= job.frame.levels && real; level++)
-      if (team == (above.closes(level) ? 0 : ms_min_u32(level, last_team)))
-        totals[level * lanes + member] =
-            above.visit(join, level, member, own, tile_writes(job.frame, tile));
+    for (int level = team; level <= last && real; level++) {
+      Total part = await_level(job.frame, joiner(), notes.levels[level], member);
+      if (level == 0 && top > 1 && notes.levels[1].closes)
+        notes.levels[1].post(job.frame, member, notes.levels[0].count ? joiner()(part, own) : own);
+      notes.put(level * lanes + member, part);
+    }
     __syncthreads();
+    if (team == 0 && real) close_levels(member, own);
   }
 
   // Joins the levels' parts from the furthest, and then the runs above in the panel.
   MS_DEVICE void resume(Walkers &walkers, const Total &above_in_panel) const {
-    Levels above = levels();
     Total total = {};
     bool any = false;
 #pragma unroll 1
     for (int level = job.frame.scratch ? job.frame.levels : -1; level >= -1; level--) {
-      if (level < 0 ? run == 0 : !above.has_part(level)) continue;
+      if (level < 0 ? run == 0 : !notes.levels[level].count) continue;
       Total part = above_in_panel;
-      if (level >= 0) part = totals[level * lanes + pack];
-      total = any ? Joiner{context, MS_WIDTH}(total, part) : part;
+      if (level >= 0) part = notes.get(level * lanes + pack);
+      total = any ? joiner()(total, part) : part;
       any = true;
     }
     walkers.resume(total, !any);
@@ -87,7 +114,7 @@ struct PanelScan {
     Walkers walkers = lane.fresh_walkers();
     total_runs(walkers);
     Total above_in_panel = {};
-    if (run > 0) above_in_panel = totals[threadIdx.x - lanes];
+    if (run > 0) above_in_panel = notes.get(threadIdx.x - lanes);
     if (job.frame.scratch) look_back();
     if (!lane.rows || !tile_writes(job.frame, tile)) return;
     resume(walkers, above_in_panel);
@@ -104,7 +131,7 @@ MS_DEVICE void scan_one_run(const ms_job &job, ms_context &context, const Tile &
   }
 }
 
-MS_DEVICE void load_panel(const ms_job &job, const Tile &tile, unsigned number) {
+MS_DEVICE void load_panel(const ms_job &job, const Tile &tile, unsigned number, PanelNotes &notes) {
 #define MS_LOAD_PANEL(name) PanelStage<operand::name>(job, tile).load();
   MS_READ_OPERANDS(MS_LOAD_PANEL)
   if (job.frame.ahead && number + job.frame.ahead < job.frame.tiles) {
@@ -112,8 +139,15 @@ MS_DEVICE void load_panel(const ms_job &job, const Tile &tile, unsigned number) 
 #define MS_PREFETCH_PANEL(name) PanelStage<operand::name>(job, later).prefetch();
     MS_READ_OPERANDS(MS_PREFETCH_PANEL)
   }
+  if (!MS_ONE_RUN && job.frame.scratch && threadIdx.x <= job.frame.levels)
+    notes.levels[threadIdx.x] = level_of(job.frame, tile, threadIdx.x);
   await_fetches();
   __syncthreads();
+  if (MS_RAGGED && MS_GAPPED && tile.columns % MS_WIDTH) {
+#define MS_COMPLETE_PACKS(name) PanelStage<operand::name>(job, tile).complete_packs();
+    MS_READ_OPERANDS(MS_COMPLETE_PACKS)
+    __syncthreads();
+  }
 }
 
 MS_DEVICE void store_panel(const ms_job &job, const Tile &tile) {
@@ -128,20 +162,19 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
   using namespace ms;
   ms_context context = ms_context_of(&job);
   PanelNotes &notes = *(PanelNotes *)(shared_memory() + MS_STAGE_BYTES);
-  unsigned drawn = threadIdx.x == 0 ? draw_tile(job.frame) : 0;
   do {
-    if (threadIdx.x == 0) notes.number = drawn;
+    // Later panels wait from the moment that a number is drawn, so that is not done in advance.
+    if (threadIdx.x == 0) notes.number = draw_tile(job.frame);
     __syncthreads();
     unsigned number = notes.number;
     if (number >= job.frame.tiles) break;
     Tile tile = tile_of(job.frame, number);
-    load_panel(job, tile, number);
+    load_panel(job, tile, number, notes);
     if constexpr (MS_ONE_RUN)
       scan_one_run(job, context, tile);
     else
-      PanelScan(job, context, tile, notes.totals).scan();
+      PanelScan(job, context, tile, notes).scan();
     __syncthreads();
-    if (threadIdx.x == 0) drawn = draw_tile(job.frame); // it arrives during the store
     store_panel(job, tile);
   } while (!MS_ONE_RUN && job.frame.scratch);
   ms_report_fault(&job, &context);

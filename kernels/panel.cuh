@@ -19,23 +19,24 @@ struct Columns {
 // Where one operand's columns lie, in the row that a thread is about to take.
 template <class Operand> struct PackCursor {
   static constexpr bool PACKED = IS<Operand, MS_PACKED>;
+  // Rows with gaps have room to repeat their last column. Elsewhere, each column needs an address.
+  static constexpr int PLACES = MS_RAGGED && !MS_GAPPED ? MS_WIDTH : 1;
   using Row = Pack<Operand, MS_WIDTH>;
-  unsigned place[MS_WIDTH];
+  unsigned place[PLACES];
   int pitch;
 
   MS_DEVICE void start(const ms_job &job, const Tile &tile, int row, Columns columns) {
     Layout layout = layout_of<Operand>(job, tile);
     pitch = layout.pitch;
 #pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) {
-      place[i] = layout.origin + row * pitch + columns[i] * Operand::SIZE;
+    for (int i = 0; i < PLACES; i++) {
+      place[i] = layout.origin + row * pitch + columns[i] * SPACING<Operand>;
       MS_OPAQUE("r", place[i]);
     }
   }
 
   MS_DEVICE char *address(int down, int i) const {
-    return shared_pointer(place[MS_RAGGED ? i : 0] + down * pitch) +
-           (MS_RAGGED ? 0 : i * Operand::SIZE);
+    return shared_pointer(place[i % PLACES] + down * pitch) + (i - i % PLACES) * Operand::SIZE;
   }
 
   MS_DEVICE void load(int down, Row &row) const {
@@ -52,7 +53,7 @@ template <class Operand> struct PackCursor {
 
   MS_DEVICE void advance(int rows) {
 #pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) place[i] += rows * pitch;
+    for (int i = 0; i < PLACES; i++) place[i] += rows * pitch;
   }
 };
 

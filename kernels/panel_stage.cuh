@@ -9,18 +9,22 @@ namespace ms {
 
 constexpr int CHUNK = MS_CHUNK_BYTES;
 
+// From one column to the next. Elements that would all start in the same few banks are padded.
+template <class Operand> constexpr int SPACING = Operand::SIZE + Operand::PADDING;
+
 struct Layout {
   int origin, pitch; // the pitch is negative where rows run backwards in memory
 };
 
 template <class Operand> MS_DEVICE Layout own_layout(const ms_job &job, const Tile &tile) {
   Layout layout = {(int)shared_address(shared_memory() + Operand::STAGE),
-                   job.frame.span * Operand::SIZE};
+                   job.frame.span * SPACING<Operand>};
   if constexpr (IS<Operand, MS_CHUNKED>) {
     ms_i64 stride = Operand::row_stride(job);
     int lowest = stride < 0 ? tile.rows - 1 : 0;
     if (MS_GAPPED)
-      layout.pitch += CHUNK + (((stride < 0 ? -stride : stride) - layout.pitch) & (CHUNK - 1));
+      layout.pitch +=
+          job.frame.gap + (((stride < 0 ? -stride : stride) - layout.pitch) & (CHUNK - 1));
     layout.origin += (ms_u64)Operand::address(job, tile.row + lowest, tile.column) % CHUNK +
                      lowest * layout.pitch;
     if (stride < 0) layout.pitch = -layout.pitch;
@@ -158,7 +162,8 @@ template <class Operand> struct PanelStage {
               int row = DOWN ? along : line, column = DOWN ? line : along;
               line += period;
               return Spot{Operand::address(job, tile.row + row, tile.column + column) + part,
-                          (unsigned)(layout.origin + row * layout.pitch + column * SIZE + part)};
+                          (unsigned)(layout.origin + row * layout.pitch +
+                                     column * SPACING<Operand> + part)};
             });
           });
   }
@@ -172,6 +177,21 @@ template <class Operand> struct PanelStage {
       if (!loose) move_edges<true>({0, bytes});
     } else if constexpr (IS<Operand, MS_STAGED>) {
       move_elements<true>();
+    }
+  }
+
+  // Fills up each row's last pack with copies of its last element.
+  MS_DEVICE void complete_packs() const {
+    if constexpr (IS<Operand, MS_STAGED>) {
+#pragma unroll 1
+      for (int row = threadIdx.x; row < tile.rows; row += MS_THREADS) {
+        char *last = shared_pointer(layout.origin + row * layout.pitch + (tile.columns - 1) * SIZE);
+        typename Operand::Element element;
+        load_words<UNIT>(element, last);
+#pragma unroll 1
+        for (int i = 1; (tile.columns - 1 + i) % MS_WIDTH; i++)
+          store_words<UNIT>(last + i * SIZE, element);
+      }
     }
   }
 

@@ -31,7 +31,8 @@ struct Streak {
 // Moves `count` units for one thread. Each call of `next` gives another.
 template <int UNIT, bool LOADING, class Next> MS_DEVICE void move_units(int count, Next next) {
   constexpr bool FETCHING = LOADING && CAN_FETCH<UNIT>;
-  constexpr int HELD = LOADING && !FETCHING ? 8 : 1; // units read before the first is written
+  // The units in a pass. Those that go through registers are all read before the first is written.
+  constexpr int HELD = FETCHING ? (UNIT == 16 ? 4 : 1) : LOADING ? 8 : 1;
 #pragma unroll 1
   for (; count > 0; count -= HELD) {
     char *targets[HELD];
@@ -41,9 +42,10 @@ template <int UNIT, bool LOADING, class Next> MS_DEVICE void move_units(int coun
       Spot spot = next();
       char *shared = shared_pointer(spot.shared);
       targets[i] = LOADING ? shared : spot.global;
+      if (i > 0 && i >= count) continue;
       if constexpr (FETCHING)
         fetch<UNIT>(shared, spot.global);
-      else if (i < count)
+      else
         words[i] = *(const Word<UNIT> *)(LOADING ? spot.global : shared);
     }
 #pragma unroll

@@ -14,7 +14,7 @@ struct Total {
 
   // It travels in 32-bit words: those of its values, the last perhaps short, then its restarts.
   static constexpr int VALUE_BYTES = 8 * MS_COUNTS_SEGMENTS + MS_WIDTH * sizeof(ms_accumulator);
-  static constexpr int VALUE_WORDS = (VALUE_BYTES + 3) / 4;
+  static constexpr int VALUE_WORDS = (VALUE_BYTES + 3) / 4, WORDS = VALUE_WORDS + MS_RESTARTS;
 
   MS_DEVICE unsigned word(int i) const {
     unsigned word = 0;

@@ -3,7 +3,7 @@
 namespace ms {
 
 template <class Shuffle> MS_DEVICE Total shuffled(Total total, Shuffle shuffle) {
-  constexpr int WORDS = Total::VALUE_WORDS + MS_RESTARTS;
+  constexpr int WORDS = Total::WORDS;
 #pragma unroll(UNROLLED <WORDS>)
   for (int i = 0; i < WORDS; i++) total.set_word(i, shuffle(total.word(i)));
   return total;

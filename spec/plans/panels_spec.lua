@@ -35,6 +35,10 @@ describe("panels", function()
     scan(ms.vector(u32, 3), { 4, 5, 40001 }, { axis = 2, reverse = true }))
   case("hold elements of three bytes", { "overlap" },
     scan(ms.vector(u8, 3), { rows(u8, 3 * 501), 501 }))
+  case("pad elements that would share their banks", { "x0:.*padded", "y0:.*padded" },
+    scan(ms.vector(u32, 16), { 13, 1031 }, { final = true }))
+  case("widen gaps that would put every run in the same banks", { "overlap" },
+    scan(ms.vector(u32, 15), { rows(u32, 15 * 100), 100 }))
 
   case("restart at segments", { "heads:" }, function(maker)
     local verb, f, x, options = scan(u16, { rows(u16, 99), 99 })(maker)
@@ -94,6 +98,21 @@ describe("every alignment of a panel's rows", function()
       scan(u8, { 901, 465 + skew * 6 }, layouts))
     case(("is right at offset %d, in one run"):format(skew), { "takes all the rows" },
       scan(u8, { 5, 30001 + skew * 2 }, layouts))
+  end
+end)
+
+describe("a panel's last pack, where columns run out", function()
+  -- Each column holds one value, so the operator can tell any other column's data, or stale bytes.
+  local function same(p, q)
+    assert(p == q and p ~= 0, "mixed columns")
+    return q
+  end
+
+  for _, shape in ipairs { { 900, 33 }, { 900, 1001 }, { 900, 1002 }, { 5, 30003 } } do
+    it(("shows the operator only real data, at %d by %d"):format(shape[1], shape[2]), function()
+      local x = ms.map("ms.u8(b % 255 + 1)", { ms.zeros(shape, u8), ms.index(2) })
+      assert.is_true(x:tobytes() == ms.scan(same, x, { axis = 1, type = u8 }):tobytes())
+    end)
   end
 end)
 

@@ -117,6 +117,10 @@ case("overlapping strips", function(device)
   return sum(data(device, { 601, 259 }, ms.u32), { axis = 1 })
 end)
 
+case("few rows of padded elements", function(device)
+  return sum(data(device, { 13, 1030 }, ms.vector(ms.u64, 8)), { axis = 1 })
+end)
+
 case("unaligned rows of bytes, backwards and in place", function(device)
   local x = data(device, { 903, 501 }, ms.u8)
   return sum(x, { axis = 1, reverse = true, out = x })

@@ -27,15 +27,12 @@ static bool fits_panels(const ms_task *task) {
 }
 
 /* With too few rows to fill tiles, one thread for each column is best. But its loads are narrow
- * unless elements and rows divide into chunks. Panels of several runs are slow for elements that
- * start in few banks. */
+ * unless elements and rows divide into chunks. */
 static ms_algorithm choose_for_few_rows(const ms_task *task) {
   int size = ms_largest_element(task);
   bool chunked = MS_CHUNK_BYTES % size == 0 && task->columns * size % MS_CHUNK_BYTES == 0;
-  bool conflicts = size % (4 * MS_CHUNK_BYTES) == 0 && task->rows > VERY_FEW_ROWS;
-  return !chunked && !conflicts && task->columns >= SOME_COLUMNS && fits_panels(task)
-             ? MS_ALGORITHM_PANELS
-             : MS_ALGORITHM_SERIAL;
+  return !chunked && task->columns >= SOME_COLUMNS && fits_panels(task) ? MS_ALGORITHM_PANELS
+                                                                        : MS_ALGORITHM_SERIAL;
 }
 
 /* A warp down each column is better for elements of several whole chunks, and for large ones if

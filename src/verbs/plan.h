@@ -101,6 +101,11 @@ void ms_choose_movers(const ms_task *task, const ms_tuning *tuning, ms_variant *
 void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetching,
                             ms_plan *plan);
 
+/* What follows each element in a panel, and the least that follows each of its rows with gaps. */
+int ms_panel_padding(const ms_variant *variant, int size);
+int ms_panel_gap(const ms_task *task, const ms_plan *plan);
+void ms_cut_panel_runs(const ms_task *task, ms_plan *plan);
+
 void ms_plan_scan(const ms_task *task, ms_plan *plan);
 void ms_plan_panels(const ms_task *task, ms_plan *plan);
 void ms_plan_serial(const ms_task *task, ms_plan *plan);

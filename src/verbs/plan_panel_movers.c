@@ -35,11 +35,12 @@ static void choose_mover(const ms_task *task, const ms_operand *operand, const m
   uint64_t size = (uint64_t)operand->region.element_size;
   uint64_t row_starts = leads_chunks(leader, plan) ? ms_alignment_bits(leader, 1) : 0;
   access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1) | row_starts);
-  access->flags |= MS_STAGED | choose_chunks(task, operand, leader, plan);
+  access->flags |= MS_STAGED | (access->padding ? 0 : choose_chunks(task, operand, leader, plan));
   if (leader != operand) access->flags |= MS_FOLLOWS;
   if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN;
   int width = plan->variant.width;
-  if (width > 1 && !plan->variant.ragged && row_starts % ms_widest_unit(width * size) == 0)
+  if (width > 1 && (plan->variant.gapped || !plan->variant.ragged) &&
+      row_starts % ms_widest_unit(width * size) == 0)
     access->flags |= MS_PACKED;
 }
 

@@ -8,10 +8,11 @@
 enum {
   MOST_GAP = 2 * MS_CHUNK_BYTES - 1,
   SLACK = 2 * MS_CHUNK_BYTES, /* in a stage: for its skew, and for its last chunk */
-  BANK_BYTES = 128,
   MOST_TOTAL_BYTES = 32,
   GOOD_ROWS = 256, /* the posted totals then take 1% of the bytes of accumulators */
-  MOST_ONE_RUN_ROWS = 128
+  MOST_ONE_RUN_ROWS = 128,
+  MANY_STRIPS = 64,
+  NOTES_HEADER_BYTES = 16 * (MS_MOST_LEVELS + 2)
 };
 
 typedef struct stages {
@@ -37,17 +38,21 @@ static int note_count(const ms_task *task, const ms_variant *variant) {
 static int notes_bytes(const ms_task *task, const ms_variant *variant) {
   int size = ms_accumulator_size(task);
   int restarts = task->rows > task->length || ms_task_is_segmented(task) ? 4 : 0;
-  return 16 + note_count(task, variant) *
-                  (int)ms_round_up(variant->width * size + restarts, size % 8 ? 4 : 8);
+  return NOTES_HEADER_BYTES +
+         note_count(task, variant) *
+             (int)ms_round_up(variant->width * size + restarts, size % 8 ? 4 : 8);
 }
 
 /* Where stages lie is compiled in, so it must not depend on the shape of the panel. */
 static stages place_stages(const ms_task *task, const int *owners, int budget,
                            ms_variant *variant) {
   stages stages = {.gap = variant->gapped ? MOST_GAP : 0};
-  for (int i = 0; i < task->operand_count; i++)
-    if (owners[i] == i)
-      stages.bytes += stages.size[stages.count++] = task->operands[i].region.element_size;
+  for (int i = 0; i < task->operand_count; i++) {
+    if (owners[i] < 0) continue;
+    int size = task->operands[i].region.element_size;
+    int padding = variant->access[i].padding = (uint16_t)ms_panel_padding(variant, size);
+    if (owners[i] == i) stages.bytes += stages.size[stages.count++] = size + padding;
+  }
   int fixed = SLACK + MS_CHUNK_BYTES + GOOD_ROWS * stages.gap;
   int spare = budget - notes_bytes(task, variant) - stages.count * (fixed + MS_CHUNK_BYTES);
   int elements =
@@ -165,45 +170,7 @@ static bool cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
   return whole;
 }
 
-/* How far one run's first pack is from the bank after the last pack of the run before. */
-static int bank_distance(const ms_task *task, const ms_plan *plan, int run) {
-  int size = ms_largest_element(task);
-  int pitch = plan->frame.span * size;
-  if (plan->variant.gapped)
-    pitch += MS_CHUNK_BYTES + (int)((task->columns * size - pitch) & (MS_CHUNK_BYTES - 1));
-  int ahead = (run * pitch - plan->frame.lanes * plan->variant.width * size) & (BANK_BYTES - 1);
-  return ahead < BANK_BYTES / 2 ? ahead : BANK_BYTES - ahead;
-}
-
-/* A warp that spans several runs meets bank conflicts, unless their length suits their pitch. A
- * ragged pack of tiny elements takes an access for each, so there none is worth much longer runs.
- */
-static int choose_run(const ms_task *task, const ms_plan *plan, int shortest) {
-  int best = shortest;
-  int least = bank_distance(task, plan, best);
-  int longest =
-      shortest +
-      (plan->variant.ragged && ms_largest_element(task) <= 2 ? shortest * 3 / 2 : shortest / 4) + 1;
-  for (int run = shortest + 1; least && run <= longest && run < shortest + BANK_BYTES; run++) {
-    int distance = bank_distance(task, plan, run);
-    if (distance && (distance >= least || run > shortest + shortest / 4 + 1)) continue;
-    best = run;
-    least = distance;
-  }
-  return best;
-}
-
-static void cut_runs(const ms_task *task, ms_plan *plan) {
-  ms_frame *frame = &plan->frame;
-  frame->packs = (int)ms_divide_up(frame->span, plan->variant.width);
-  int runs = plan->variant.one_run ? 1 : plan->variant.threads / frame->packs;
-  frame->lanes = (int)ms_round_up(frame->packs, MS_WARP);
-  if (runs > 1 && frame->lanes * runs > plan->variant.threads) frame->lanes = frame->packs;
-  frame->run = (int)ms_divide_up(frame->tile_rows, runs);
-  if (frame->lanes % MS_WARP) frame->run = choose_run(task, plan, frame->run);
-}
-
-/* The layout of `Levels` in kernels/levels.cuh. Chains are counted without the halo, which depends
+/* The layout that kernels/levels.cuh expects. Chains are counted without the halo, which depends
  * on the output: even the size of the scratch bears on results, through the chunks of a stream. */
 static void chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
@@ -247,13 +214,17 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
 
   stages stages = choose_strips(task, owners, tuning.tile_bytes, plan);
   variant->anchored = !variant->one_run && ms_task_anchors(task);
+  plan->frame.gap = ms_panel_gap(task, plan);
+  stages.gap += plan->frame.gap - MS_CHUNK_BYTES;
   int64_t rows = rows_that_fit(&stages, plan->frame.span);
-  /* Gapped chains of small elements are short of instructions. A reduction's panels hardly wait. */
-  bool busy = variant->gapped && task->rows > rows && ms_largest_element(task) <= 4;
+  /* Gapped chains of small elements are short of instructions, unless rows lie so far apart that
+   * loads are slower still. A reduction's panels hardly wait. */
+  bool busy = variant->gapped && task->rows > rows && ms_largest_element(task) <= 4 &&
+              task->columns < MANY_STRIPS * plan->frame.tile_columns;
   if (busy || task->emit != MS_EMIT_EACH) tuning.ahead_bytes = 0;
   ms_choose_panel_movers(task, owners, tuning.ahead_bytes > 0, plan);
   bool whole = cut_bands(task, rows, plan);
-  cut_runs(task, plan);
+  ms_cut_panel_runs(task, plan);
   plan->frame.ahead =
       tuning.ahead_bytes / (plan->frame.tile_rows * plan->frame.tile_columns * ms_bytes_read(task));
   if (!whole) chain_panels(task, &tuning, plan);

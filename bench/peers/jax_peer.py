@@ -1,4 +1,5 @@
 import functools
+import math
 import os
 
 # It would otherwise take most of the card, which other workers share.
@@ -10,6 +11,9 @@ from jax.lax import associative_scan  # noqa: E402
 
 from jobs import VIEWS, compose, is_right, make_inputs, multiply  # noqa: E402
 from library import WARM_CALLS, Library  # noqa: E402
+
+# The cost of waiting varies by tens of microseconds, which must be little beside this.
+LEAST_TIMED_SECONDS = 0.01
 
 
 def sum_by_key(x, keys):
@@ -85,8 +89,10 @@ class Jax(Library):
 
     def elapsed(self, call, calls):
         """JAX has no events. Taking off the time of one call takes off starting and waiting."""
+        single = self.wall_seconds(call, 1)
+        calls = max(calls, math.ceil(LEAST_TIMED_SECONDS / single))
         longer = self.wall_seconds(call, calls + 1) * (calls + 1)
-        extra = longer - self.wall_seconds(call, 1)
+        extra = longer - single
         return extra / calls if extra > 0 else longer / (calls + 1)
 
     def warm_sum(self, x):

@@ -106,11 +106,11 @@ describe("relayed tiles", function()
 
   case("lie in strips", {
     plan = { RELAYED },
-    call = scan(words(8), { rows(u32, 64 * MANY), 8 * MANY }),
+    call = scan(words(16), { rows(u32, 64 * MANY), 4 * MANY }),
   })
   case("hold sequences end to end", {
     plan = { RELAYED, "end to end" },
-    call = scan(words(8), { 2, 301, 8 * MANY }, { axis = 2 }),
+    call = scan(words(16), { 2, 301, 4 * MANY }, { axis = 2 }),
   })
   case("hold sequences side by side", {
     plan = { RELAYED, "side by side" },

@@ -35,6 +35,8 @@ describe("panels", function()
     scan(ms.vector(u32, 3), { 4, 5, 40001 }, { axis = 2, reverse = true }))
   case("hold elements of three bytes", { "overlap" },
     scan(ms.vector(u8, 3), { rows(u8, 3 * 501), 501 }))
+  case("hold elements of several chunks where columns are many", { "x0:.*aligned chunks" },
+    scan(ms.vector(u32, 12), { rows(u32, 12 * 67), 67 }))
   case("pad elements that would share their banks", { "x0:.*padded", "y0:.*padded" },
     scan(ms.vector(u32, 16), { 13, 1031 }, { final = true }))
   case("widen gaps that would put every run in the same banks", { "overlap" },

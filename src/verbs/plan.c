@@ -10,7 +10,7 @@
 enum { MOST_BYTES_IN_A_TOTAL = 64, CHECK_THREADS = 32 };
 
 enum { MOST_ANCHORED_BYTES = 16, MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
-enum { MOST_PANEL_BYTES = 128 };
+enum { MOST_PANEL_BYTES = 128, MOST_CHUNKY_PANEL_BYTES = 48, FEW_COLUMNS = 64 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
 /* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
@@ -35,13 +35,14 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
                                                                         : MS_ALGORITHM_SERIAL;
 }
 
-/* A warp down each column is better for elements of several whole chunks, and for large ones if
- * there are warps enough for all the columns. */
+/* A warp down each column is better for elements of several whole chunks, unless those are few and
+ * the columns many. So it is for other large ones, given warps enough for all the columns. */
 static bool suits_panels(const ms_task *task) {
   int size = ms_largest_element(task);
   if (!fits_panels(task) || ms_rows_are_narrow(task)) return false;
   if (size <= MS_CHUNK_BYTES / 2) return true;
-  if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return false;
+  if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0)
+    return size <= MOST_CHUNKY_PANEL_BYTES && task->columns >= FEW_COLUMNS;
   return task->columns > ms_tuning_for(&task->target, &task->program->overrides,
                                        ms_accumulator_size(task), MS_TILES_WITH_COLUMNS)
                              .warps;

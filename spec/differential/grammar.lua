@@ -7,7 +7,7 @@
 -- those), S (statement), L (block in a loop) and K (block).
 local grammar = {}
 
-grammar.PARAMETERS = "a, b, x, y, n, byte, short, s8, s16, t16, w16, w32"
+grammar.PARAMETERS = "a, b, x, y, n, byte, short, s8, s16, r16, m16, m32"
 
 local LEAVES = {
   I = {
@@ -26,7 +26,7 @@ local LEAVES = {
   N = { "{1|2|3|k}" },
   V = { "v", "Triple(v)" },
   R = { "r", "Record(r)" },
-  H = { "{s8|s16|s16|t16|n}", "{s8|s16|t16|n|a|byte|w16|w32}" },
+  H = { "{s8|s16|s16|r16|n}", "{s8|s16|r16|n|a|byte|m16|m32}" },
   T = { "($h {<|>=|==} {0|$h})" },
   C = { "{0|0|1|2|3|4|7|8|31|44|(-1)|(-3)|(-8)}" },
 }

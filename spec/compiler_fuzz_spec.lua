@@ -48,9 +48,6 @@ local NAMES = {
 for name in ("i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64"):gmatch("%S+") do
   NAMES[name] = ms[name]
 end
-local TYPES = {
-  ms.i64, ms.i64, ms.f64, ms.f64, ms.i32, ms.u8, ms.f32, ms.i8, ms.i16, ms.i16, ms.u16, ms.u32,
-}
 
 local KEYWORDS = {}
 for word in ("and break do else elseif end for function if local not or repeat return then "
@@ -112,7 +109,7 @@ describe(("a damaged source (seed %d)"):format(seed), function()
     for trial = 1, count do
       local text = (trial % 8 == 0 and damage_bytes or swap_operand)(generate(), random)
       local compiled, message = pcall(function()
-        return compiler.unit():add(compiler.fn(text, NAMES), TYPES)
+        return compiler.unit():add(compiler.fn(text, NAMES), grammar.TYPES)
       end)
       if compiled then accepted[#accepted + 1] = text else assert_located(message, text) end
     end
@@ -124,7 +121,7 @@ describe(("a damaged source (seed %d)"):format(seed), function()
     for first = 1, #accepted, 40 do
       local unit = compiler.unit()
       for index = first, math.min(first + 39, #accepted) do
-        unit:add(compiler.fn(accepted[index], NAMES), TYPES)
+        unit:add(compiler.fn(accepted[index], NAMES), grammar.TYPES)
       end
       local command = { "cc", "-std=c11", "-fsyntax-only", "-pedantic-errors", "-xc", "-" }
       local result = support.run(command, { stdin = prelude .. unit:finish().source })

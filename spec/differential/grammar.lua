@@ -5,9 +5,14 @@
 -- }. The kinds are I (integer), F (f64), G (f32), U (u64), B (boolean), N (an index from 1 to 3),
 -- V (Triple), R (Record), C (a small constant), H (an integer made of narrow ones), T (a test of
 -- those), S (statement), L (block in a loop) and K (block).
+local ms = require "moonstride"
+
 local grammar = {}
 
 grammar.PARAMETERS = "a, b, x, y, n, byte, short, s8, s16, r16, m16, m32"
+grammar.TYPES = {
+  ms.i64, ms.i64, ms.f64, ms.f64, ms.i32, ms.u8, ms.f32, ms.i8, ms.i16, ms.i16, ms.u16, ms.u32,
+}
 
 local LEAVES = {
   I = {

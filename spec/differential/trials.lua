@@ -22,23 +22,21 @@ local FLOATS = {
 }
 local SHORTS = { 0, 1, -1, 127, -128, 300, -12345, 0x7FFF, -0x7FFF, -0x8000, -0x8000 }
 
--- For each parameter: its type, its format for string.pack, and the values that it takes.
+-- For each parameter: its format for string.pack, and the values that it takes.
 local COLUMNS = {
-  { ms.i64, "i8", INTEGERS },
-  { ms.i64, "i8", INTEGERS },
-  { ms.f64, "d", FLOATS },
-  { ms.f64, "d", FLOATS },
-  { ms.i32, "i4", { 0, 1, -1, 12, 43, 44, 45, 56, 100, -32, 300, 0x7FFFFFFF, -0x80000000 } },
-  { ms.u8, "B", { 0, 1, 3, 44, 127, 128, 255 } },
-  { ms.f32, "f", { 0.0, -0.0, 1.5, -3.25, 70000.0, 2.0 ^ 24, 2.0 ^ -140, 2.0 ^ 127, 0 / 0 } },
-  { ms.i8, "b", { 0, 1, -1, 44, -77, 127, -127, -128, -128 } },
-  { ms.i16, "i2", SHORTS },
-  { ms.i16, "i2", SHORTS },
-  { ms.u16, "I2", { 0, 1, 255, 256, 0x7FFF, 0x8000, 0xFFFF } },
-  { ms.u32, "I4", { 0, 1, 65535, 65536, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF } },
+  { "i8", INTEGERS },
+  { "i8", INTEGERS },
+  { "d", FLOATS },
+  { "d", FLOATS },
+  { "i4", { 0, 1, -1, 12, 43, 44, 45, 56, 100, -32, 300, 0x7FFFFFFF, -0x80000000 } },
+  { "B", { 0, 1, 3, 44, 127, 128, 255 } },
+  { "f", { 0.0, -0.0, 1.5, -3.25, 70000.0, 2.0 ^ 24, 2.0 ^ -140, 2.0 ^ 127, 0 / 0 } },
+  { "b", { 0, 1, -1, 44, -77, 127, -127, -128, -128 } },
+  { "i2", SHORTS },
+  { "i2", SHORTS },
+  { "I2", { 0, 1, 255, 256, 0x7FFF, 0x8000, 0xFFFF } },
+  { "I4", { 0, 1, 65535, 65536, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF } },
 }
-local TYPES = {}
-for index, column in ipairs(COLUMNS) do TYPES[index] = column[1] end
 
 -- What the grammar can write and the language refuses.
 local REASONS = {
@@ -46,7 +44,7 @@ local REASONS = {
 }
 
 local function is_accepted(text)
-  local accepted, message = pcall(compiler.infer, names.compile(text), TYPES)
+  local accepted, message = pcall(compiler.infer, names.compile(text), grammar.TYPES)
   if accepted then return true end
   for _, reason in ipairs(REASONS) do
     if message:find("^%[string .-%]:%d+: [^\n]*" .. reason .. ".*\n *%^") then return false end
@@ -71,8 +69,8 @@ local function as_arrays(rows)
   local arrays = { ms.array(which, ms.i32) }
   for position, column in ipairs(COLUMNS) do
     local bytes = {}
-    for index, row in ipairs(rows) do bytes[index] = string.pack(column[2], row[position]) end
-    arrays[position + 1] = ms.frombytes(table.concat(bytes), column[1])
+    for index, row in ipairs(rows) do bytes[index] = string.pack(column[1], row[position]) end
+    arrays[position + 1] = ms.frombytes(table.concat(bytes), grammar.TYPES[position])
   end
   return arrays
 end
@@ -96,7 +94,7 @@ local function interpret(texts, random, rows)
     local fn, has_fault = names.interpret(text), false
     for _ = 1, rows do
       local row = { which = which, text = text }
-      for position, column in ipairs(COLUMNS) do row[position] = column[3][random(#column[3])] end
+      for position, column in ipairs(COLUMNS) do row[position] = column[2][random(#column[2])] end
       local ran, integer, float = pcall(fn, table.unpack(row))
       row.expected = ran and show(integer, float) or tostring(integer)
       if ran or not has_fault then table.insert(ran and sound or faulty, row) end

@@ -46,36 +46,6 @@ MS_DEVICE Level level_of(const ms_frame &frame, const Tile &tile, int level) {
           (int)(own - first), closes(level)};
 }
 
-// A slot as it was last seen. Asking is apart from checking, so that several can be under way.
-struct Sighting {
-  ms_u64 word[SLOT_WORDS];
-
-  MS_DEVICE void assume(unsigned epoch) {
-#pragma unroll
-    for (int i = 0; i < SLOT_WORDS; i++) word[i] = (ms_u64)epoch << 32;
-  }
-
-  MS_DEVICE void renew(const Slots &slots, int slot) {
-    if (!PAIRS) word[0] = poll_word(slots.words + slot);
-#pragma unroll
-    for (int i = 0; i < PAIRS; i++) poll_pair(slots.pair(slot, i), word + 2 * i);
-  }
-
-  MS_DEVICE bool is_of(unsigned epoch) const {
-    unsigned difference = 0;
-#pragma unroll
-    for (int i = 0; i < SLOT_WORDS; i++) difference |= (unsigned)(word[i] >> 32) ^ epoch;
-    return difference == 0;
-  }
-
-  MS_DEVICE Total total() const {
-    Total total = {};
-#pragma unroll
-    for (int i = 0; i < POSTED_WORDS; i++) total.set_word(i, (unsigned)word[i]);
-    return total;
-  }
-};
-
 // The join of the entries that a panel awaits at one level, for one pack.
 MS_DEVICE Total await_level(const ms_frame &frame, const Joiner &join, const Level &level,
                             int pack) {

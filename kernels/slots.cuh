@@ -65,4 +65,35 @@ struct Slots {
   }
 };
 
+// A slot as it was last seen. Asking is apart from checking, so that several can be under way.
+// It takes twice the registers of Slots::read, so it suits only small totals.
+struct Sighting {
+  ms_u64 word[SLOT_WORDS];
+
+  MS_DEVICE void assume(unsigned epoch) {
+#pragma unroll
+    for (int i = 0; i < SLOT_WORDS; i++) word[i] = (ms_u64)epoch << 32;
+  }
+
+  MS_DEVICE void renew(const Slots &slots, int slot) {
+    if (!PAIRS) word[0] = poll_word(slots.words + slot);
+#pragma unroll
+    for (int i = 0; i < PAIRS; i++) poll_pair(slots.pair(slot, i), word + 2 * i);
+  }
+
+  MS_DEVICE bool is_of(unsigned epoch) const {
+    unsigned difference = 0;
+#pragma unroll
+    for (int i = 0; i < SLOT_WORDS; i++) difference |= (unsigned)(word[i] >> 32) ^ epoch;
+    return difference == 0;
+  }
+
+  MS_DEVICE Total total() const {
+    Total total = {};
+#pragma unroll
+    for (int i = 0; i < POSTED_WORDS; i++) total.set_word(i, (unsigned)word[i]);
+    return total;
+  }
+};
+
 } // namespace ms

@@ -3,9 +3,8 @@
 namespace ms {
 
 template <class Shuffle> MS_DEVICE Total shuffled(Total total, Shuffle shuffle) {
-  constexpr int WORDS = Total::WORDS;
-#pragma unroll(UNROLLED <WORDS>)
-  for (int i = 0; i < WORDS; i++) total.set_word(i, shuffle(total.word(i)));
+#pragma unroll(UNROLLED <Total::WORDS>)
+  for (int i = 0; i < Total::WORDS; i++) total.set_word(i, shuffle(total.word(i)));
   return total;
 }
 

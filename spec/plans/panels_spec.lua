@@ -39,8 +39,8 @@ describe("panels", function()
     scan(ms.vector(u32, 12), { rows(u32, 12 * 67), 67 }))
   case("pad elements that would share their banks", { "x0:.*padded", "y0:.*padded" },
     scan(ms.vector(u32, 16), { 13, 1031 }, { final = true }))
-  case("widen gaps that would put every run in the same banks", { "overlap" },
-    scan(ms.vector(u32, 15), { rows(u32, 15 * 100), 100 }))
+  case("widen gaps that would put every run in the same banks", { "gap of 32" },
+    scan(ms.vector(u32, 15), { 1021, 100 }))
 
   case("restart at segments", { "heads:" }, function(maker)
     local verb, f, x, options = scan(u16, { rows(u16, 99), 99 })(maker)

@@ -101,6 +101,8 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   ms_text_format(text, "%lld block%s of %d threads, %d bytes of shared memory each\n",
                  (long long)plan->blocks, plural(plan->blocks), variant->threads,
                  variant->shared_bytes);
+  if (variant->gapped)
+    ms_text_format(text, "each row has a gap of %d bytes or more\n", plan->frame.gap);
   ms_text_format(text, "%lld bytes of scratch\n", (long long)plan->scratch_bytes);
   for (int i = 0; i < task->operand_count; i++) describe_operand(text, task, variant, i);
 }

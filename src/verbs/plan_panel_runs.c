@@ -14,14 +14,14 @@ int ms_panel_padding(const ms_variant *variant, int size) {
   return variant->width == 1 && size % (BANK_BYTES / 2) == 0 ? MS_CHUNK_BYTES : 0;
 }
 
-static int pack_bytes(const ms_task *task, const ms_variant *variant) {
+static int column_bytes(const ms_task *task, const ms_variant *variant) {
   int size = ms_largest_element(task);
-  return variant->width * (size + ms_panel_padding(variant, size));
+  return size + ms_panel_padding(variant, size);
 }
 
 /* Of the largest element's rows, were they dense: the real strides must not bear on the runs. */
 static int pitch_of(const ms_task *task, const ms_plan *plan, int gap) {
-  int size = pack_bytes(task, &plan->variant) / plan->variant.width;
+  int size = column_bytes(task, &plan->variant);
   int bytes = plan->frame.span * size;
   if (!plan->variant.gapped) return bytes;
   return bytes + gap + (int)((task->columns * size - bytes) & (MS_CHUNK_BYTES - 1));
@@ -57,7 +57,7 @@ static int shortest_run(const ms_plan *plan, int lanes) {
 /* Longer runs leave warps idle. That pays most where each byte or two takes an access. */
 static void try_runs(const ms_task *task, const ms_plan *plan, int lanes, cut *best) {
   const ms_frame *frame = &plan->frame;
-  int bytes = pack_bytes(task, &plan->variant);
+  int bytes = plan->variant.width * column_bytes(task, &plan->variant);
   int pitch = pitch_of(task, plan, frame->gap);
   double turn_cost = (plan->variant.ragged ? 2.0 : 0.8) * lanes / frame->packs;
   double row_cost = 1.0 / shortest_run(plan, frame->packs);

@@ -36,11 +36,9 @@ static int note_count(const ms_task *task, const ms_variant *variant) {
 }
 
 static int notes_bytes(const ms_task *task, const ms_variant *variant) {
-  int size = ms_accumulator_size(task);
-  int restarts = task->rows > task->length || ms_task_is_segmented(task) ? 4 : 0;
-  return NOTES_HEADER_BYTES +
-         note_count(task, variant) *
-             (int)ms_round_up(variant->width * size + restarts, size % 8 ? 4 : 8);
+  int words = (int)ms_divide_up((int64_t)variant->width * ms_accumulator_size(task), 4) +
+              (task->rows > task->length || ms_task_is_segmented(task));
+  return NOTES_HEADER_BYTES + note_count(task, variant) * words * 4;
 }
 
 /* Where stages lie is compiled in, so it must not depend on the shape of the panel. */

@@ -12,8 +12,8 @@ from jax.lax import associative_scan  # noqa: E402
 from jobs import VIEWS, compose, is_right, make_inputs, multiply  # noqa: E402
 from library import WARM_CALLS, Library  # noqa: E402
 
-# The cost of waiting varies by tens of microseconds, which must be little beside this.
-LEAST_TIMED_SECONDS = 0.01
+# The cost of waiting varies by hundreds of microseconds, which must be little beside this.
+LEAST_TIMED_SECONDS = 0.04
 
 
 def sum_by_key(x, keys):
@@ -88,12 +88,11 @@ class Jax(Library):
         jax.block_until_ready(results)
 
     def elapsed(self, call, calls):
-        """JAX has no events. Taking off the time of one call takes off starting and waiting."""
+        """JAX has no events. The difference of two batches takes off starting and waiting."""
         single = self.wall_seconds(call, 1)
         calls = max(calls, math.ceil(LEAST_TIMED_SECONDS / single))
-        longer = self.wall_seconds(call, calls + 1) * (calls + 1)
-        extra = longer - single
-        return extra / calls if extra > 0 else longer / (calls + 1)
+        shorter, longer = (self.wall_seconds(call, count) * count for count in (calls, 2 * calls))
+        return (longer - shorter) / calls if longer > shorter else longer / (2 * calls)
 
     def warm_sum(self, x):
         return functools.partial(jax.jit(jnp.cumsum), x)

@@ -69,7 +69,7 @@ template <class Operand> struct BulkStage : Unstaged {
 
   // Moves everything `skew` bytes down, or back up. Each thread moves its own run.
   template <bool DOWN> MS_DEVICE void slide() const {
-    if (!SHIFTED || !skew) return;
+    if (!skew) return;
     Chunk *run = chunks() + threadIdx.x * RUN_CHUNKS;
     Chunk carried = {};
     if (DOWN || threadIdx.x) carried = run[DOWN ? RUN_CHUNKS : -1];
@@ -95,16 +95,16 @@ template <class Operand> struct BulkStage : Unstaged {
   }
 
   MS_DEVICE void after_arrival() const {
-    slide<true>();
-    if (MIRRORED) mirror();
+    if constexpr (SHIFTED) slide<true>();
+    if constexpr (MIRRORED) mirror();
   }
 
   MS_DEVICE void before_departure() const {
-    if (MIRRORED)
+    if constexpr (MIRRORED)
       mirror();
-    else if (SHIFTED)
+    else if constexpr (SHIFTED)
       __syncthreads();
-    slide<false>();
+    if constexpr (SHIFTED) slide<false>();
   }
 
   // A multiprocessor's requests to memory share one queue. A whole tile of stores in it would hold

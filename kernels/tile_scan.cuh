@@ -3,10 +3,13 @@
 
 namespace ms {
 
+// What lies above a run is noted in pieces, the furthest first.
+enum Piece { ABOVE_GROUP, PREVIOUS_GROUP, IN_GROUP, IN_TILE, IN_WARP };
+
 // What the warps above one another, which share columns, tell each other.
 struct ColumnNotes {
   Total warps[MS_ROW_WARPS]; // each warp's total, and then the join of it and those above
-  Total above_in_group, whole_group, above_group, previous_group;
+  Total pieces[IN_TILE], whole_group;
 };
 
 struct Notes {
@@ -27,6 +30,7 @@ struct Course {
     length = (int)ms_least(whole_length, MS_RUN + 1);
     stride = MS_PACK;
     pattern = 1;
+#pragma unroll 1
     for (int start = length; start <= MS_PACK; start += length) {
       pattern |= 1u << start;
       stride -= length;
@@ -162,16 +166,16 @@ struct TileScan {
 
   MS_DEVICE void look_within_group(const Board &board, const Total &own, bool own_group) const {
     Total total = join_seats(joiner(), own_group ? board : board.above(), own, own_group);
-    if (own_group && lane() + 1 == board.seat()) notes.above_in_group = total;
+    if (own_group && lane() + 1 == board.seat()) notes.pieces[IN_GROUP] = total;
     if (lane() != MS_GROUP_TILES - 1) return;
-    (own_group ? notes.whole_group : notes.previous_group) = total;
+    (own_group ? notes.whole_group : notes.pieces[PREVIOUS_GROUP]) = total;
     if (own_group && board.closes_group()) board.group_totals.post(board.group(), total);
   }
 
   MS_DEVICE void look_across_groups(const Board &board) const {
     if (!board.needs_groups()) return;
     Total above = join_groups(joiner(), board);
-    if (lane() == 0) notes.above_group = above;
+    if (lane() == 0) notes.pieces[ABOVE_GROUP] = above;
   }
 
   // Different warps look at the different levels at once, as far as there are warps.
@@ -180,7 +184,7 @@ struct TileScan {
     if constexpr (MS_RELAYED) {
       if (share.row_warp > 0) return;
       Total above = relay(joiner(), board, total_warps());
-      if (lane() == 0) notes.above_in_group = above;
+      if (lane() == 0) notes.pieces[IN_GROUP] = above;
     } else {
       bool further = looks_back(board) && board.needs_groups();
       Total own = {};
@@ -198,16 +202,14 @@ struct TileScan {
     }
   }
 
-  // What lies above a run is noted in pieces. Each is one bit here, the furthest first.
-  enum { ABOVE_GROUP = 1, PREVIOUS_GROUP = 2, IN_GROUP = 4, IN_TILE = 8, IN_WARP = 16 };
-
+  // A bit for each.
   MS_DEVICE unsigned pieces_above_tile(const Board &board) const {
     if (!chained()) return 0;
-    if (MS_RELAYED) return board.band > board.first_band ? IN_GROUP : 0;
-    unsigned pieces = board.needs_seats() ? IN_GROUP : 0;
+    if (MS_RELAYED) return (board.band > board.first_band) << IN_GROUP;
+    unsigned pieces = board.needs_seats() << IN_GROUP;
     if (!board.needs_groups()) return pieces;
-    if (!JOINS_PREVIOUS) return pieces | ABOVE_GROUP;
-    return pieces | PREVIOUS_GROUP | (board.above().needs_groups() ? ABOVE_GROUP : 0);
+    if (!JOINS_PREVIOUS) return pieces | 1 << ABOVE_GROUP;
+    return pieces | 1 << PREVIOUS_GROUP | board.above().needs_groups() << ABOVE_GROUP;
   }
 
   // Joins pieces from the furthest, in the order of join_groups, and then `nearest` if it is named.
@@ -216,11 +218,8 @@ struct TileScan {
 #pragma unroll 1
     for (bool any = false; pieces; pieces &= pieces - 1, any = true) {
       Total piece = nearest;
-      if (pieces & (IN_WARP - 1))
-        piece = pieces & ABOVE_GROUP      ? notes.above_group
-                : pieces & PREVIOUS_GROUP ? notes.previous_group
-                : pieces & IN_GROUP       ? notes.above_in_group
-                                          : notes.warps[share.row_warp - 1];
+      if (int name = __ffs(pieces) - 1; name != IN_WARP)
+        piece = *(name == IN_TILE ? notes.warps + share.row_warp - 1 : notes.pieces + name);
       total = any ? joiner()(total, piece) : piece;
     }
     return total;
@@ -229,7 +228,7 @@ struct TileScan {
   MS_DEVICE void close_group(const Board &board) const {
     if (MS_RELAYED || !chained() || !board.closes_group() || share.run != 0 || !share.columns)
       return;
-    unsigned pieces = (pieces_above_tile(board) & ~IN_GROUP) | IN_WARP;
+    unsigned pieces = (pieces_above_tile(board) & ~(1 << IN_GROUP)) | 1 << IN_WARP;
     board.group_prefixes.post(board.group(), join_pieces(pieces, notes.whole_group));
   }
 
@@ -237,7 +236,7 @@ struct TileScan {
   MS_DEVICE void resume(Walkers &walkers, const Board &board, const Total &above_in_warp) const {
     if (!share.rows || !share.columns) return;
     unsigned pieces =
-        pieces_above_tile(board) | (share.row_warp ? IN_TILE : 0) | (lane() ? IN_WARP : 0);
+        pieces_above_tile(board) | (share.row_warp > 0) << IN_TILE | (lane() > 0) << IN_WARP;
     walkers.resume(join_pieces(pieces, above_in_warp), !pieces);
   }
 };

@@ -12,7 +12,7 @@ extern __shared__ __align__(128) char ms_shared_memory[];
 
 namespace ms {
 
-constexpr unsigned WHOLE_WARP = ~0u, CACHE_LINE = 128;
+constexpr unsigned WHOLE_WARP = ~0u, CACHE_LINE = MS_LINE_BYTES;
 
 MS_DEVICE int lane() { return threadIdx.x % 32; }
 
@@ -55,6 +55,19 @@ template <> struct WordOf<16> {
 #endif
 };
 template <int BYTES> using Word = typename WordOf<BYTES>::Type;
+
+// Storing bytes as these takes fewer instructions than putting them in a word first.
+#if MS_INSTRUCTIONS
+using TwoBytes = uchar2;
+using FourBytes = uchar4;
+#else
+struct alignas(2) TwoBytes {
+  ms_u8 x, y;
+};
+struct alignas(4) FourBytes {
+  ms_u8 x, y, z, w;
+};
+#endif
 
 // What is FLEETING goes to device memory, and should leave the caches first.
 template <bool FLEETING, class Type> MS_DEVICE void store_word(Type *to, Type word) {

@@ -76,6 +76,8 @@ enum { MS_EMIT_NONE, MS_EMIT_EACH, MS_EMIT_LAST, MS_EMIT_SEGMENTS, MS_EMIT_KEPT 
 enum {
   MS_CHUNK_BYTES = 16,  /* the most that one load or store moves */
   MS_SECTOR_BYTES = 32, /* the least that a GPU's memory reads or writes */
+  MS_LINE_BYTES = 128,  /* of a cache, and of all the banks of shared memory */
+  MS_CELL_BYTES = 6,    /* of a total, in each 64-bit word of scratch. See slots.cuh */
   MS_GROUP_TILES = 32,
   MS_BOARD_HEADER_WORDS = 16, /* the ticket counter has a cache line to itself */
   MS_CHECK_SAMPLES = 256,

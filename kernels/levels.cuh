@@ -42,7 +42,7 @@ MS_DEVICE Level level_of(const ms_frame &frame, const Tile &tile, int level) {
   ms_u64 number =
       frame.level_starts[level] + tile.chain * ((unsigned)frame.bands - 1 >> shift) + first;
   return {(ms_u64 *)frame.scratch + MS_BOARD_HEADER_WORDS +
-              number * (unsigned)frame.packs * SLOT_WORDS,
+              number * (unsigned)frame.packs * SLOT_CELLS,
           (int)(own - first), closes(level)};
 }
 
@@ -51,7 +51,7 @@ MS_DEVICE Total await_level(const ms_frame &frame, const Joiner &join, const Lev
                             int pack) {
   Slots first = level.entry(frame, 0);
   int count = level.count;
-  constexpr int BATCH = POSTED_WORDS <= 4 ? 4 : POSTED_WORDS <= 8 ? 2 : 1;
+  constexpr int BATCH = PAIRS <= 2 ? 4 : PAIRS <= 5 ? 2 : 1;
   Total part = {};
 #pragma unroll 1
   for (int done = 0; done < count; done += BATCH) {

@@ -42,10 +42,10 @@ struct Board {
     unsigned bands = (unsigned)frame.bands, groups = bands / MS_GROUP_TILES;
     unsigned epoch = (unsigned)frame.epoch;
     ms_u64 *words =
-        (ms_u64 *)frame.scratch + MS_BOARD_HEADER_WORDS + chain * (bands + 2 * groups) * SLOT_WORDS;
+        (ms_u64 *)frame.scratch + MS_BOARD_HEADER_WORDS + chain * (bands + 2 * groups) * SLOT_CELLS;
     tile_totals = {words, bands, epoch};
-    group_totals = {words + (ms_u64)bands * SLOT_WORDS, groups, epoch};
-    group_prefixes = {words + (ms_u64)(bands + groups) * SLOT_WORDS, groups, epoch};
+    group_totals = {words + (ms_u64)bands * SLOT_CELLS, groups, epoch};
+    group_prefixes = {words + (ms_u64)(bands + groups) * SLOT_CELLS, groups, epoch};
   }
 
   MS_DEVICE unsigned group() const { return band / MS_GROUP_TILES; }

@@ -6,7 +6,7 @@ namespace ms {
 // What a block's threads tell each other: first each run's totals, then each level's.
 struct PanelNotes {
   // Small totals may fill half the block in each run, and every level needs a note for each.
-  static constexpr int COUNT = Total::VALUE_BYTES <= 4 ? 2 * MS_THREADS : MS_THREADS;
+  static constexpr int COUNT = Total::VALUE_BYTES <= MS_CELL_BYTES ? 2 * MS_THREADS : MS_THREADS;
 
   Level levels[MS_MOST_LEVELS + 1];
   unsigned number;
@@ -122,15 +122,6 @@ struct PanelScan {
   }
 };
 
-// With very few rows, a panel is one run of many packs, and nothing lies above it.
-MS_DEVICE void scan_one_run(const ms_job &job, ms_context &context, const Tile &tile) {
-#pragma unroll 1
-  for (int pack = threadIdx.x; pack * MS_WIDTH < tile.columns; pack += MS_THREADS) {
-    Walkers walkers = {};
-    Lane(job, context, tile, 0, pack).walk<true>(walkers);
-  }
-}
-
 MS_DEVICE void load_panel(const ms_job &job, const Tile &tile, unsigned number, PanelNotes &notes) {
 #define MS_LOAD_PANEL(name) PanelStage<operand::name>(job, tile).load();
   MS_READ_OPERANDS(MS_LOAD_PANEL)
@@ -155,13 +146,25 @@ MS_DEVICE void store_panel(const ms_job &job, const Tile &tile) {
   MS_EACH_OUTPUTS(MS_STORE_PANEL)
 }
 
-} // namespace ms
+// A panel that is one run is walked only once. Either it holds whole sequences, or its block takes
+// the whole strip (MS_DESCENDS): each thread then has one pack, and keeps its walkers all the way.
+MS_DEVICE void walk_panels(const ms_job &job, ms_context &context, PanelNotes &notes) {
+  Walkers walkers = {};
+  for (unsigned number = blockIdx.x;; __syncthreads()) {
+    Tile tile = tile_of(job.frame, number);
+    load_panel(job, tile, number, notes);
+#pragma unroll 1
+    for (int pack = threadIdx.x; pack * MS_WIDTH < tile.columns; pack += MS_THREADS) {
+      if (!MS_DESCENDS) walkers = {};
+      Lane(job, context, tile, 0, pack).walk<true>(walkers);
+    }
+    __syncthreads();
+    store_panel(job, tile);
+    if (!MS_DESCENDS || (number += gridDim.x) >= job.frame.tiles) break;
+  }
+}
 
-extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
-    ms_kernel(const __grid_constant__ ms_job job) {
-  using namespace ms;
-  ms_context context = ms_context_of(&job);
-  PanelNotes &notes = *(PanelNotes *)(shared_memory() + MS_STAGE_BYTES);
+MS_DEVICE void scan_panels(const ms_job &job, ms_context &context, PanelNotes &notes) {
   do {
     // Later panels wait from the moment that a number is drawn, so that is not done in advance.
     if (threadIdx.x == 0) notes.number = draw_tile(job.frame);
@@ -170,12 +173,22 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
     if (number >= job.frame.tiles) break;
     Tile tile = tile_of(job.frame, number);
     load_panel(job, tile, number, notes);
-    if constexpr (MS_ONE_RUN)
-      scan_one_run(job, context, tile);
-    else
-      PanelScan(job, context, tile, notes).scan();
+    PanelScan(job, context, tile, notes).scan();
     __syncthreads();
     store_panel(job, tile);
-  } while (!MS_ONE_RUN && job.frame.scratch);
+  } while (job.frame.scratch);
+}
+
+} // namespace ms
+
+extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
+    ms_kernel(const __grid_constant__ ms_job job) {
+  using namespace ms;
+  ms_context context = ms_context_of(&job);
+  PanelNotes &notes = *(PanelNotes *)(shared_memory() + MS_STAGE_BYTES);
+  if constexpr (MS_ONE_RUN)
+    walk_panels(job, context, notes);
+  else
+    scan_panels(job, context, notes);
   ms_report_fault(&job, &context);
 }

@@ -6,62 +6,6 @@
 
 namespace ms {
 
-// A thread's columns in its panel. Where they run past the edge, the last real one stands in, so
-// the operator sees only real data, and nothing is tested at each element.
-struct Columns {
-  int first, last;
-
-  MS_DEVICE int operator[](int i) const {
-    return i && MS_RAGGED ? ms_min_u32(first + i, last) : first + i;
-  }
-};
-
-// Where one operand's columns lie, in the row that a thread is about to take.
-template <class Operand> struct PackCursor {
-  static constexpr bool PACKED = IS<Operand, MS_PACKED>;
-  // Rows with gaps have room to repeat their last column. Elsewhere, each column needs an address.
-  static constexpr int PLACES = MS_RAGGED && !MS_GAPPED ? MS_WIDTH : 1;
-  using Row = Pack<Operand, MS_WIDTH>;
-  unsigned place[PLACES];
-  int pitch;
-
-  MS_DEVICE void start(const ms_job &job, const Tile &tile, int row, Columns columns) {
-    Layout layout = layout_of<Operand>(job, tile);
-    pitch = layout.pitch;
-#pragma unroll
-    for (int i = 0; i < PLACES; i++) {
-      place[i] = layout.origin + row * pitch + columns[i] * SPACING<Operand>;
-      MS_OPAQUE("r", place[i]);
-    }
-  }
-
-  MS_DEVICE char *address(int down, int i) const {
-    return shared_pointer(place[i % PLACES] + down * pitch) + (i - i % PLACES) * Operand::SIZE;
-  }
-
-  MS_DEVICE void load(int down, Row &row) const {
-    if constexpr (PACKED) return load_words<WIDEST_UNIT<sizeof row>>(row, address(down, 0));
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) load_words<Operand::UNIT>(row.item[i], address(down, i));
-  }
-
-  MS_DEVICE void store(int down, const Row &row) const {
-    if constexpr (PACKED) return store_words<WIDEST_UNIT<sizeof row>>(address(down, 0), row);
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) store_words<Operand::UNIT>(address(down, i), row.item[i]);
-  }
-
-  MS_DEVICE void advance(int rows) {
-#pragma unroll
-    for (int i = 0; i < PLACES; i++) place[i] += rows * pitch;
-  }
-};
-
-struct PackCursors {
-#define MS_CURSOR_MEMBER(name) PackCursor<operand::name> name;
-  MS_TRAVELLERS(MS_CURSOR_MEMBER)
-};
-
 // One pack of one run. If it lies outside the panel, it has no rows.
 struct Lane {
   const ms_job &job;
@@ -86,7 +30,7 @@ struct Lane {
   }
 
   template <class Operand>
-  MS_DEVICE void load(const PackCursor<Operand> &cursor, int done, int down,
+  MS_DEVICE void load(const PackCursor &cursor, int done, int down,
                       Pack<Operand, MS_WIDTH> &pack) const {
     if constexpr (IS<Operand, MS_POSITION>) {
 #pragma unroll
@@ -105,7 +49,8 @@ struct Lane {
     Packs<MS_WIDTH> packs[COUNT];
 #pragma unroll
     for (int down = 0; down < COUNT; down++) {
-#define MS_LOAD_ROW(name) load(cursors.name, done, down, packs[down].name);
+#define MS_LOAD_ROW(name)                                                                          \
+  load(cursors.leader<operand::name>(cursors.name), done, down, packs[down].name);
       MS_READ_OPERANDS(MS_LOAD_ROW)
     }
 #pragma unroll
@@ -128,9 +73,9 @@ struct Lane {
   // A row that may start or end a sequence is followed by batches of those that do not.
   template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
     PackCursors cursors;
-#define MS_START_CURSOR(name) cursors.name.start(job, tile, row, columns);
+#define MS_START_CURSOR(name) cursors.name.start<operand::name>(job, tile, row, columns);
     MS_TRAVELLERS(MS_START_CURSOR)
-    ms_i64 position = MS_ONE_RUN ? 0 : position_of(job.frame, tile, row),
+    ms_i64 position = MS_ONE_RUN && !MS_DESCENDS ? 0 : position_of(job.frame, tile, row),
            length = job.frame.length.value;
     int end = (int)ms_least(length - position, rows + 1); // of the present sequence
     bool first = position == 0;

@@ -2,8 +2,10 @@
 //
 // Rows lie `pitch` bytes apart. Where it can (MS_CHUNKED), each byte has the same address modulo 16
 // as in the array, so aligned 16-byte chunks carry it however the rows are aligned. That takes a
-// gap after each row (MS_GAPPED), unless the panel is one piece of memory. Other views move element
-// by element. Every thread of the block calls `load`, `store` and `prefetch`.
+// gap after each row (MS_GAPPED), unless the panel is one piece of memory. A chunk that changes its
+// place in a sector is fetched apart from its neighbour, so panels keep their place in a cache
+// line. Other views move element by element. Every thread of the block calls `load`, `store` and
+// `prefetch`.
 
 namespace ms {
 
@@ -25,8 +27,8 @@ template <class Operand> MS_DEVICE Layout own_layout(const ms_job &job, const Ti
     if (MS_GAPPED)
       layout.pitch +=
           job.frame.gap + (((stride < 0 ? -stride : stride) - layout.pitch) & (CHUNK - 1));
-    layout.origin += (ms_u64)Operand::address(job, tile.row + lowest, tile.column) % CHUNK +
-                     lowest * layout.pitch;
+    ms_u64 start = (ms_u64)Operand::address(job, tile.row + lowest, tile.column);
+    layout.origin += ((unsigned)start - layout.origin) % CACHE_LINE + lowest * layout.pitch;
     if (stride < 0) layout.pitch = -layout.pitch;
   } else if (IS<Operand, MS_DOWN> && layout.pitch % MS_SECTOR_BYTES == 0) {
     layout.pitch += WIDEST_UNIT<Operand::SIZE> < 4
@@ -113,16 +115,24 @@ template <class Operand> struct PanelStage {
           });
   }
 
+  // Which chunk one of `count` threads takes, counting from the one at `first`. They are rotated,
+  // so that each warp starts on a boundary of BYTES, and shares no sector with the next.
+  template <int BYTES> static MS_DEVICE int rotated(int thread, int count, const char *first) {
+    int place = thread - (unsigned)(ms_u64)first % BYTES / CHUNK;
+    return place < 0 ? place + count : place;
+  }
+
   // Few, long pieces each get a team of threads.
   template <bool LOADING> MS_DEVICE void move_chunks_along(Reach reach) const {
-    int team =
-        FLAT ? MS_THREADS : ms_max_u32(small_quotient(MS_THREADS, pieces), CACHE_LINE / CHUNK);
+    constexpr int LINE = CACHE_LINE / CHUNK;
+    int team = FLAT ? MS_THREADS : ms_max_u32(small_quotient(MS_THREADS / LINE, pieces), 1) * LINE;
     int teams = FLAT ? 1 : small_quotient(MS_THREADS, team);
     int own = FLAT ? 0 : small_quotient(threadIdx.x, team);
 #pragma unroll 1
     for (int piece = own; own < teams && piece < pieces; piece += teams) {
       Range chunks = chunks_in(piece, range_of(piece, reach));
-      int byte = chunks.low + (threadIdx.x - own * team) * CHUNK, step = team * CHUNK;
+      int place = rotated<CACHE_LINE>(threadIdx.x - own * team, team, start(piece) + chunks.low);
+      int byte = chunks.low + place * CHUNK, step = team * CHUNK;
       if (byte < chunks.high)
         move_units<CHUNK, LOADING>(small_quotient(chunks.high - byte - 1, step) + 1,
                                    Streak(spot(piece, byte), step, step));
@@ -133,9 +143,10 @@ template <class Operand> struct PanelStage {
     if constexpr (FLAT || MS_ONE_RUN) return move_chunks_along<LOADING>(reach);
     int most = (reach.high - reach.low + reach.high_shared * (MS_SECTOR_BYTES - 1)) / CHUNK;
     if (most == 0) return;
-    move_down<CHUNK, LOADING>(most, [&](int piece, int chunk, int &byte) {
+    most += most & 1;
+    move_down<CHUNK, LOADING>(most, [&](int piece, int thread, int &byte) {
       Range chunks = chunks_in(piece, range_of(piece, reach));
-      byte = chunks.low + chunk * CHUNK;
+      byte = chunks.low + rotated<MS_SECTOR_BYTES>(thread, most, start(piece) + chunks.low) * CHUNK;
       return byte < chunks.high;
     });
   }
@@ -143,7 +154,8 @@ template <class Operand> struct PanelStage {
   // Moves what lies before and after a piece's whole chunks.
   template <bool LOADING> MS_DEVICE void move_edges(Reach reach) const {
     if (UNIT == CHUNK || (reach.low_shared && reach.high_shared) || aligned()) return;
-    move_down<UNIT, LOADING>(2 * CHUNK / UNIT, [&](int piece, int unit, int &byte) {
+    int ends = reach.low_shared || reach.high_shared ? 1 : 2;
+    move_down<UNIT, LOADING>(ends * CHUNK / UNIT, [&](int piece, int unit, int &byte) {
       Range range = range_of(piece, reach), chunks = chunks_in(piece, range);
       byte = range.low + unit * UNIT;
       if (byte >= chunks.low && chunks.high > chunks.low) byte += chunks.high - chunks.low;
@@ -168,10 +180,18 @@ template <class Operand> struct PanelStage {
           });
   }
 
+  // Whether the array goes on for a chunk or more at both ends of each piece.
+  MS_DEVICE bool is_inner() const {
+    constexpr int MARGIN = (CHUNK - 1) / SIZE;
+    return (tile.row > 0 && tile.row + tile.rows < job.frame.rows) ||
+           (MS_GAPPED && tile.column > MARGIN &&
+            tile.column + tile.columns + MARGIN < job.frame.columns);
+  }
+
   MS_DEVICE void load() const {
     if constexpr (IS<Operand, MS_CHUNKED>) {
       // Chunks may take in their neighbours' bytes, given room, but none from outside the array.
-      bool loose = (MS_GAPPED || FLAT) && tile.row > 0 && tile.row + tile.rows < job.frame.rows;
+      bool loose = (MS_GAPPED || FLAT) && is_inner();
       int excess = loose && !aligned() ? CHUNK - 1 : 0;
       move_chunks<true>({-excess, bytes + excess});
       if (!loose) move_edges<true>({0, bytes});

@@ -1,6 +1,6 @@
 // Where tiles post totals for each other.
 //
-// Each 32-bit word is posted beside the launch's epoch in one 64-bit store. A word is therefore
+// A cell is one 64-bit store: six bytes of a total, under the launch's epoch. A cell is therefore
 // either current or plainly not, and slots need neither fences nor clearing.
 
 namespace ms {
@@ -8,90 +8,120 @@ namespace ms {
 // Where sequences start is arithmetic, so only the user's segments need restarts posted.
 constexpr int POSTED_WORDS = Total::VALUE_WORDS + MS_SEGMENTED;
 
-// A slot is one word, or else pairs of them.
-constexpr int PAIRS = POSTED_WORDS > 1 ? (POSTED_WORDS + 1) / 2 : 0;
-constexpr int SLOT_WORDS = PAIRS ? 2 * PAIRS : 1;
+// A slot is one cell, or else pairs of them. A pair holds three words, of which it splits one.
+constexpr int PAIRS = MS_SEGMENTED || Total::VALUE_BYTES > MS_CELL_BYTES ? (POSTED_WORDS + 2) / 3
+                                                                         : 0;
+constexpr int SLOT_CELLS = PAIRS ? 2 * PAIRS : 1;
+
+struct CellPair {
+  ms_u64 cell[2];
+
+  static MS_DEVICE CellPair of(const Total &total, int number, unsigned epoch) {
+    auto word = [&](int i) { return (i += 3 * number) < POSTED_WORDS ? total.word(i) : 0; };
+    return {(ms_u64)__byte_perm(word(1), epoch, 0x5410) << 32 | word(0),
+            (ms_u64)__byte_perm(word(1), epoch, 0x5432) << 32 | word(2)};
+  }
+
+  MS_DEVICE unsigned high(int i) const { return (unsigned)(cell[i] >> 32); }
+
+  MS_DEVICE void fill(Total &total, int number) const {
+    unsigned words[3] = {(unsigned)cell[0], __byte_perm(high(0), high(PAIRS > 0), 0x5410),
+                         (unsigned)cell[PAIRS > 0]};
+#pragma unroll
+    for (int i = 0; i < 3; i++)
+      if (3 * number + i < POSTED_WORDS) total.set_word(3 * number + i, words[i]);
+  }
+
+  // Those of several pairs can be or-ed together. They are all current if `is_current` says so.
+  MS_DEVICE unsigned staleness(unsigned epoch) const {
+    return (high(0) ^ epoch << 16) | (high(PAIRS > 0) ^ epoch << 16);
+  }
+  static MS_DEVICE bool is_current(unsigned staleness) { return staleness <= 0xFFFF; }
+};
+
+constexpr int SLOT_PARTS = PAIRS ? PAIRS : 1; // a lone cell is the first of a pair
+constexpr int UNROLLED_PARTS = UNROLLED<POSTED_WORDS> == POSTED_WORDS ? SLOT_PARTS : 1;
 
 // A row of slots. They lie pair by pair, so that a warp's read of one pair is one piece of memory.
 struct Slots {
-  ms_u64 *words;
+  ms_u64 *cells;
   unsigned count, epoch;
 
-  MS_DEVICE ms_u64 *pair(unsigned slot, int i) const {
-    return words + ((ms_u64)i * count + slot) * 2;
+  MS_DEVICE ms_u64 *place(unsigned slot, int part) const {
+    return PAIRS ? cells + ((ms_u64)part * count + slot) * 2 : cells + slot;
   }
 
   // A later one, where such rows lie end to end.
   MS_DEVICE Slots following(unsigned rows) const {
-    return {words + rows * count * SLOT_WORDS, count, epoch};
+    return {cells + rows * count * SLOT_CELLS, count, epoch};
   }
 
   MS_DEVICE void post(unsigned slot, const Total &total) const {
-    auto tagged = [&](int i) {
-      return (ms_u64)epoch << 32 | (i < POSTED_WORDS ? total.word(i) : 0);
-    };
-    if (!PAIRS) post_word(words + slot, tagged(0));
-#pragma unroll(UNROLLED <SLOT_WORDS>)
-    for (int i = 0; i < PAIRS; i++) {
-      ms_u64 both[2] = {tagged(2 * i), tagged(2 * i + 1)};
-      post_pair(pair(slot, i), both);
+#pragma unroll(UNROLLED_PARTS)
+    for (int i = 0; i < SLOT_PARTS; i++) {
+      CellPair pair = CellPair::of(total, i, epoch);
+      if constexpr (PAIRS)
+        post_pair(place(slot, i), pair.cell);
+      else
+        post_word(place(slot, i), pair.cell[0]);
     }
   }
 
-  // Looks at the last word alone.
+  MS_DEVICE void poll(unsigned slot, int part, CellPair &pair) const {
+    if constexpr (PAIRS)
+      poll_pair(place(slot, part), pair.cell);
+    else
+      pair.cell[0] = poll_word(place(slot, part));
+  }
+
+  // Looks at one of the last cells alone.
   MS_DEVICE bool seems_posted(unsigned slot) const {
-    return poll_word(PAIRS ? pair(slot, PAIRS - 1) : words + slot) >> 32 == epoch;
+    return poll_word(place(slot, SLOT_PARTS - 1)) >> 8 * MS_CELL_BYTES == epoch;
   }
 
   // Returns whether the total was all there.
   MS_DEVICE bool read(unsigned slot, Total &total) const {
-    bool whole = true;
-    auto take = [&](int i, ms_u64 tagged) {
-      if (i < POSTED_WORDS) total.set_word(i, (unsigned)tagged);
-      whole &= tagged >> 32 == epoch;
-    };
-    if (!PAIRS) take(0, poll_word(words + slot));
-#pragma unroll(UNROLLED <SLOT_WORDS>)
-    for (int i = 0; i < PAIRS; i++) {
-      ms_u64 both[2];
-      poll_pair(pair(slot, i), both);
-      take(2 * i, both[0]);
-      take(2 * i + 1, both[1]);
+    unsigned staleness = 0;
+#pragma unroll(UNROLLED_PARTS)
+    for (int i = 0; i < SLOT_PARTS; i++) {
+      CellPair pair;
+      poll(slot, i, pair);
+      pair.fill(total, i);
+      staleness |= pair.staleness(epoch);
     }
 #if MS_RESTARTS && !MS_SEGMENTED
     total.restarts = 0;
 #endif
-    return whole;
+    return CellPair::is_current(staleness);
   }
 };
 
 // A slot as it was last seen. Asking is apart from checking, so that several can be under way.
-// It takes twice the registers of Slots::read, so it suits only small totals.
+// It takes more registers than Slots::read, so it suits only small totals.
 struct Sighting {
-  ms_u64 word[SLOT_WORDS];
+  CellPair pairs[SLOT_PARTS];
 
   MS_DEVICE void assume(unsigned epoch) {
 #pragma unroll
-    for (int i = 0; i < SLOT_WORDS; i++) word[i] = (ms_u64)epoch << 32;
+    for (int i = 0; i < SLOT_PARTS; i++) pairs[i] = CellPair::of({}, i, epoch);
   }
 
   MS_DEVICE void renew(const Slots &slots, int slot) {
-    if (!PAIRS) word[0] = poll_word(slots.words + slot);
 #pragma unroll
-    for (int i = 0; i < PAIRS; i++) poll_pair(slots.pair(slot, i), word + 2 * i);
+    for (int i = 0; i < SLOT_PARTS; i++) slots.poll(slot, i, pairs[i]);
   }
 
   MS_DEVICE bool is_of(unsigned epoch) const {
-    unsigned difference = 0;
+    unsigned staleness = 0;
 #pragma unroll
-    for (int i = 0; i < SLOT_WORDS; i++) difference |= (unsigned)(word[i] >> 32) ^ epoch;
-    return difference == 0;
+    for (int i = 0; i < SLOT_PARTS; i++) staleness |= pairs[i].staleness(epoch);
+    return CellPair::is_current(staleness);
   }
 
   MS_DEVICE Total total() const {
     Total total = {};
 #pragma unroll
-    for (int i = 0; i < POSTED_WORDS; i++) total.set_word(i, (unsigned)word[i]);
+    for (int i = 0; i < SLOT_PARTS; i++) pairs[i].fill(total, i);
     return total;
   }
 };

@@ -42,9 +42,14 @@ MS_DEVICE void store_words(char *to, const T &value) {
   constexpr int COUNT = sizeof(T) / UNIT;
 #pragma unroll(UNROLLED <COUNT>)
   for (int i = 0; i < COUNT; i++) {
-    Word<UNIT> word;
-    memcpy(&word, (const char *)&value + i * UNIT, UNIT);
-    store_word<FLEETING>((Word<UNIT> *)to + i, word);
+    const ms_u8 *from = (const ms_u8 *)&value + i * UNIT;
+    if constexpr (UNIT == 4 && alignof(T) == 1) {
+      store_word<FLEETING>((FourBytes *)to + i, FourBytes{from[0], from[1], from[2], from[3]});
+    } else {
+      Word<UNIT> word;
+      memcpy(&word, from, UNIT);
+      store_word<FLEETING>((Word<UNIT> *)to + i, word);
+    }
   }
 }
 

@@ -32,6 +32,12 @@ local CALLS = {
   ["matrix products down the columns"] = function()
     return ms.scan, ms.ops.matmul, zeros({ 2000, 40 }, ms.vector(ms.f32, 3, 3)), { axis = 1 }
   end,
+  ["a scan down elements of an odd size"] = function()
+    return ms.scan, ms.ops.add, zeros({ 2000, 131 }, ms.vector(ms.u8, 7)), { axis = 1 }
+  end,
+  ["a scan down whole strips of bytes"] = function()
+    return ms.scan, "a ~ b", zeros({ 100, 170001 }, ms.u8), { axis = 1, type = ms.u8 }
+  end,
   ["a scan down a few rows"] = function()
     return ms.scan, "a * b", zeros({ 4, 5000 }, ms.c128), { axis = 1, init = 1 }
   end,

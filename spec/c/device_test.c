@@ -166,8 +166,8 @@ static uint32_t use_scratch(int blocks) {
   CHECK_OK(ms_device_read(device, words, data, blocks * 8L));
   CHECK(words[0] == 0);
   for (int i = 0; i < blocks; i++)
-    CHECK(words[i] >> 32 != epoch && (ms_device_is_gpu(device) || words[i] == 0));
-  job work = {.words = (unsigned long long *)data + 1, .value = (uint64_t)epoch << 32};
+    CHECK(words[i] >> 48 != epoch && (ms_device_is_gpu(device) || words[i] == 0));
+  job work = {.words = (unsigned long long *)data + 1, .value = (uint64_t)epoch << 48};
   CHECK_OK(launch(kernel, work, blocks - 1));
   return epoch;
 }
@@ -176,9 +176,9 @@ static void keeps_scratch_clean_as_it_grows_and_wraps(void) {
   int64_t held = stats().bytes;
   for (int blocks = 2; blocks <= BLOCKS; blocks += 7) use_scratch(blocks);
   CHECK(stats().bytes >= held + BYTES && stats().bytes <= held + BYTES * 5 / 4);
-  device->scratch.epoch = UINT32_MAX;
+  device->scratch.epoch = UINT16_MAX;
   uint32_t first = use_scratch(BLOCKS);
-  device->scratch.epoch = UINT32_MAX - 1;
+  device->scratch.epoch = UINT16_MAX - 1;
   use_scratch(2);
   CHECK(use_scratch(BLOCKS) == first);
 }

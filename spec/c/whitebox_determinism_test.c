@@ -129,9 +129,9 @@ static void is_right_as_the_epoch_wraps(void) {
   for (int round = 0; round < 3; round++) {
     scratch->epoch = 0;
     run(interpreter, "count_by(3, 1)");
-    scratch->epoch = UINT32_MAX - 2;
+    scratch->epoch = UINT16_MAX - 2;
     run(interpreter, "count_by(5, 8) count_by(7, 8)");
-    CHECK(scratch->epoch == UINT32_MAX);
+    CHECK(scratch->epoch == UINT16_MAX);
     run(interpreter, "count_by(11, 1)");
     CHECK(scratch->epoch == 1);
   }

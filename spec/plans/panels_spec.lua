@@ -39,8 +39,8 @@ describe("panels", function()
     scan(ms.vector(u32, 12), { rows(u32, 12 * 67), 67 }))
   case("pad elements that would share their banks", { "x0:.*padded", "y0:.*padded" },
     scan(ms.vector(u32, 16), { 13, 1031 }, { final = true }))
-  case("widen gaps that would put every run in the same banks", { "gap of 32" },
-    scan(ms.vector(u32, 15), { 1021, 100 }))
+  case("widen gaps so that rows keep their place in a sector", { "gap of 32" },
+    scan(u8, { 1021, 4097 }))
 
   case("restart at segments", { "heads:" }, function(maker)
     local verb, f, x, options = scan(u16, { rows(u16, 99), 99 })(maker)
@@ -88,6 +88,47 @@ describe("a panel's rows", function()
   case("follow several strides", { "x0:.*3 strides", "y0:.*3 strides" },
     scan(u16, { rows(u16, 60), 6, 7 },
       { from = { strides = { 48, 8, 1 } }, to = { strides = { 60, 1, 8 } } }))
+end)
+
+describe("blocks that descend strips", function()
+  local case = declarer()
+  local DESCEND, wide = "descend strips", paths.MANY_CHAINS * 600 + 1
+  local tall = rows(u8, wide)
+
+  case("carry their results from panel to panel", { DESCEND, "overlap" },
+    scan(u8, { tall, wide }, { init = 9, exclusive = true, final = true }))
+  case("work in place, backwards", { DESCEND },
+    scan(u16, { rows(u16, wide), wide }, { from = "out", to = { skip = 3 }, reverse = true }))
+  case("take one sequence each", { DESCEND },
+    scan(u8, { 2, rows(u8, 2 * wide), wide }, { axis = 2, final = true }))
+  case("hold elements of an odd size", { DESCEND },
+    scan(ms.vector(u8, 7), { rows(u8, wide), paths.MANY_CHAINS * 90 + 1 }))
+  case("restart at keys", { DESCEND, "keys:" }, function(maker)
+    local verb, f, x, options = scan(u8, { tall, wide })(maker)
+    options.keys = ms.cumsum(maker:flags(tall, 40), { type = u16 })
+    return verb, f, x, options
+  end)
+  case("reduce", { DESCEND }, function(maker)
+    return ms.reduce, paths.operator(u8), maker:view(u8, { tall, wide }),
+      { axis = 1, type = u8, out = maker:out(u8, { wide }) }
+  end)
+end)
+
+describe("a panel's elements of bytes", function()
+  local case = declarer()
+
+  -- Between them, their totals fill and split a slot's cells in every way.
+  for _, size in ipairs { 3, 5, 6, 7, 9, 11, 13 } do
+    local T = ms.vector(u8, size)
+    case(("are right at %d bytes, in one piece"):format(size), { "x0:.*one piece" },
+      scan(T, { rows(T, 4 * 19), 19 }, { from = { skip = 1 }, to = { skip = 1 }, final = true }))
+  end
+  local Seven = ms.vector(u8, 7)
+  case("are read before their own place is written", { "overlap" },
+    scan(Seven, { rows(Seven, 301), 301 }, { init = Seven(1, 2, 3, 4, 5, 6, 7), exclusive = true }))
+  case("move in chunks where few fit in a strip", { "x0:.*aligned chunks" },
+    scan(ms.vector(u8, 33), { 2049, 64 }))
+  case("lie in panels however few the columns", {}, scan(ms.vector(u8, 21), { 9001, 5 }))
 end)
 
 describe("every alignment of a panel's rows", function()
@@ -146,6 +187,22 @@ describe("a panel's plan", function()
     local overlapping, apart = plan_into "C", plan_into "F"
     assert.truthy(overlapping:find "overlap" and not apart:find "overlap")
     assert.equal(apart:match "%d+ bytes of scratch", overlapping:match "%d+ bytes of scratch")
+  end)
+
+  it("never gives one thread a long sequence of floats", function()
+    local function descends(length, T)
+      local x = on_cpu({ 1, 300001 }, T):broadcast { length, 300001 }
+      return plan_of("a + b", x, { axis = 1, type = T, architecture = 90 }):find "descend" ~= nil
+    end
+    assert.same({ true, true, false },
+      { descends(600, u16), descends(500, ms.f16), descends(600, ms.f16) })
+  end)
+
+  it("keeps scratch under 1% in one strip of few rows", function()
+    local x = on_cpu({ 20000, 17 }, ms.vector(u32, 9))
+    local plan = plan_of(ms.ops.add, x, { axis = 1, architecture = 90 })
+    assert.truthy(plan:find "1 chain", plan)
+    assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size * 36 / 100, plan)
   end)
 
   it("leaves room for columns beside large totals, on the smallest card", function()

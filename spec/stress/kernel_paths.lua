@@ -126,6 +126,15 @@ case("unaligned rows of bytes, backwards and in place", function(device)
   return sum(x, { axis = 1, reverse = true, out = x })
 end)
 
+case("strips of an odd size of element", function(device)
+  return sum(data(device, { 601, 131 }, ms.vector(ms.u8, 7)), { axis = 1 })
+end)
+
+case("strips from top to bottom", function(device)
+  local columns = os.getenv("MS_EMULATOR_ARCHITECTURE") and 1501 or 40001
+  return sum(ms.full({ 75, columns }, 3, ms.u32, { device = device }), { axis = 1 })
+end)
+
 case("a few unaligned rows", function(device)
   return sum(data(device, { 3, 50001 }, ms.u16), { axis = 1 })
 end)

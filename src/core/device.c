@@ -78,7 +78,7 @@ ms_status ms_device_tagged_scratch(ms_device *device, int64_t size, void **data,
   ms_scratch *scratch = &device->scratch;
   MS_TRY(reserve_scratch(device, size));
   /* New memory may hold any tag, and so may old memory once the epochs have run out. */
-  if (scratch->epoch == 0 || scratch->epoch == UINT32_MAX) {
+  if (scratch->epoch == 0 || scratch->epoch == UINT16_MAX) {
     MS_TRY(device->class->clear(device, scratch->data, scratch->size));
     scratch->epoch = 0;
   }

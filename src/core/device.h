@@ -51,8 +51,8 @@ typedef struct ms_device_class {
   ms_status (*clear)(ms_device *device, void *data, int64_t size);
   /* Waits, and moves a reported fault's text into the device, where it stays until raised. */
   ms_status (*wait)(ms_device *device);
-  /* Memory for the next launch alone, in which no 64-bit word has `epoch` as its upper half and the
-   * first word is 0. A kernel writes only words tagged with its epoch, and leaves the first 0.
+  /* Memory for the next launch alone, in which no 64-bit word has `epoch` in its top 16 bits and
+   * the first word is 0. A kernel writes only words tagged with its epoch, and leaves the first 0.
    * On the CPU it is all zeros, and the kernel may write anything. */
   ms_status (*scratch)(ms_device *device, int64_t size, void **data, uint32_t *epoch);
   /* Compiles through the disk cache. `shared_bytes` is what its launches will ask for. */

@@ -70,7 +70,8 @@ static void describe_chains(ms_text *text, const ms_plan *plan) {
   if (frame->halo) ms_text_format(text, "strips overlap by %d columns\n", frame->halo);
   if (variant->one_run) ms_text_format(text, "each thread takes all the rows\n");
   if (!plan->scratch_bytes) {
-    ms_text_format(text, "tiles hold whole sequences, so none waits\n");
+    ms_text_format(text, "%s whole sequences, so none waits\n",
+                   variant->descends ? "blocks descend strips of" : "tiles hold");
     return;
   }
   ms_text_format(text, "%lld chain%s of %lld tiles", frame->chains.value,

@@ -10,13 +10,21 @@
 enum { MOST_BYTES_IN_A_TOTAL = 64, CHECK_THREADS = 32 };
 
 enum { MOST_ANCHORED_BYTES = 16, MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
+enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
 enum { MOST_PANEL_BYTES = 128, MOST_CHUNKY_PANEL_BYTES = 48, FEW_COLUMNS = 64 };
-enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
+enum { VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
+
+bool ms_accumulates_bytes(const ms_task *task) {
+  return ms_type_align(task->program->definition.accumulator) == 1;
+}
 
 /* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
 bool ms_rows_are_narrow(const ms_task *task) {
+  int most = ms_accumulates_bytes(task) && ms_accumulator_size(task) <= MS_CHUNK_BYTES
+                 ? MOST_NARROW_LOOSE_BYTES
+                 : MOST_BYTES_IN_A_TOTAL;
   return task->columns <= MOST_NARROW_COLUMNS &&
-         task->columns * ms_accumulator_size(task) <= MOST_BYTES_IN_A_TOTAL &&
+         task->columns * ms_accumulator_size(task) <= most &&
          task->columns * ms_bytes_read(task) <= MOST_NARROW_ROW_BYTES &&
          task->columns * ms_largest_element(task) <= MOST_NARROW_ROW_BYTES;
 }
@@ -36,11 +44,12 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
 }
 
 /* A warp down each column is better for elements of several whole chunks, unless those are few and
- * the columns many. So it is for other large ones, given warps enough for all the columns. */
+ * the columns many. So it is for other large ones, given warps enough for all the columns, unless
+ * it would take them a byte at a time. */
 static bool suits_panels(const ms_task *task) {
   int size = ms_largest_element(task);
   if (!fits_panels(task) || ms_rows_are_narrow(task)) return false;
-  if (size <= MS_CHUNK_BYTES / 2) return true;
+  if (size <= MS_CHUNK_BYTES / 2 || ms_accumulates_bytes(task)) return true;
   if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0)
     return size <= MOST_CHUNKY_PANEL_BYTES && task->columns >= FEW_COLUMNS;
   return task->columns > ms_tuning_for(&task->target, &task->program->overrides,
@@ -51,7 +60,7 @@ static bool suits_panels(const ms_task *task) {
 ms_algorithm ms_scan_algorithm(const ms_task *task) {
   if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
   if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
-                                  : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
+                                  : task->rows < MS_FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);
   return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;
 }
@@ -124,11 +133,17 @@ void ms_plan_grid(const ms_task *task, int64_t tile_rows, int64_t tile_columns, 
   plan->blocks = frame->bands * frame->strips.value;
 }
 
+int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant) {
+  int64_t bytes = (int64_t)variant->width * ms_accumulator_size(task) +
+                  (task->emit == MS_EMIT_SEGMENTS ? 8 : 0);
+  if (ms_task_is_segmented(task)) bytes = ms_round_up(bytes, 4) + 4;
+  int64_t cells = ms_divide_up(bytes, MS_CELL_BYTES);
+  return (cells > 1 ? ms_round_up(cells, 2) : 1) * (int64_t)sizeof(uint64_t);
+}
+
 void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan) {
-  int64_t words = ms_divide_up((int64_t)plan->variant.width * ms_accumulator_size(task), 4) +
-                  ms_task_is_segmented(task) + (task->emit == MS_EMIT_SEGMENTS ? 2 : 0);
-  if (words > 1) words = ms_round_up(words, 2);
-  plan->scratch_bytes = (MS_BOARD_HEADER_WORDS + slots * words) * (int64_t)sizeof(uint64_t);
+  plan->scratch_bytes = MS_BOARD_HEADER_WORDS * (int64_t)sizeof(uint64_t) +
+                        slots * ms_slot_bytes(task, &plan->variant);
   int64_t resident = ms_blocks_that_fit(&task->target, plan->variant.shared_bytes);
   plan->blocks = ms_clamp(plan->blocks, 1, resident * task->target.processors);
 }

@@ -31,7 +31,7 @@ typedef struct ms_access {
 typedef struct ms_variant {
   uint8_t algorithm, emit, architecture, operand_count;
   bool has_columns, batched, interleaved, relayed, exclusive, empty, anchored, init_value,
-      carry_value, identity, gapped, ragged, one_run;
+      carry_value, identity, gapped, ragged, one_run, descends, reads_around;
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
   int32_t tile_rows, tile_columns;
@@ -53,6 +53,9 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
 /* ---- For the planners ---- */
 
 enum { MS_WARP = 32 };
+
+/* Under so many rows, one thread may add up a sequence of floats, one after another. */
+enum { MS_FEW_ROWS = 512 };
 
 static inline int64_t ms_divide_up(int64_t number, int64_t by) { return (number + by - 1) / by; }
 static inline int64_t ms_round_up(int64_t number, int64_t to) {
@@ -76,6 +79,7 @@ static inline bool ms_operand_moves(const ms_task *task, const ms_operand *opera
 int ms_largest_element(const ms_task *task); /* of those that move; at least 1 */
 int ms_bytes_read(const ms_task *task);      /* for each element; at least 1 */
 int ms_accumulator_size(const ms_task *task);
+bool ms_accumulates_bytes(const ms_task *task); /* each of which takes a register */
 bool ms_task_is_segmented(const ms_task *task);
 bool ms_rows_fill_sectors(const ms_task *task); /* were they dense and aligned */
 bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take them whole */
@@ -91,6 +95,7 @@ void ms_plan_grid(const ms_task *task, int64_t tile_rows, int64_t tile_columns, 
 /* Tiles that wait for each other need slots to post in (kernels/slots.cuh), and only as many blocks
  * as can run at once. */
 void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan);
+int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant);
 
 /* For each operand, the one whose stage in shared memory it uses: itself, for an output an input of
  * its size, or -1. */
@@ -98,13 +103,6 @@ void ms_share_stages(const ms_task *task, int *owners);
 /* Settles how a tile of the variant's width lies in shared memory, and then how it gets there. */
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant);
 void ms_choose_movers(const ms_task *task, const ms_tuning *tuning, ms_variant *variant);
-void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetching,
-                            ms_plan *plan);
-
-/* What follows each element in a panel, and the least that follows each of its rows with gaps. */
-int ms_panel_padding(const ms_variant *variant, int size);
-int ms_panel_gap(const ms_task *task, const ms_plan *plan);
-void ms_cut_panel_runs(const ms_task *task, ms_plan *plan);
 
 void ms_plan_scan(const ms_task *task, ms_plan *plan);
 void ms_plan_panels(const ms_task *task, ms_plan *plan);

@@ -1,6 +1,6 @@
 /* How each operand's part of a panel travels. kernels/panel_stage.cuh says how it lies. An input
  * that shares the output's stage lies as suits the output, its leader. */
-#include "verbs/plan.h"
+#include "verbs/plan_panels.h"
 
 #include <stdlib.h>
 

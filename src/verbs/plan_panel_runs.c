@@ -1,18 +1,13 @@
 /* How a panel's rows lie in the banks of shared memory, and how they are shared out in runs. A warp
- * that spans several runs meets conflicts, unless each run's packs fall in the banks that would
- * follow those of the run before. */
-#include "verbs/plan.h"
+ * that spans several runs meets conflicts, unless their packs fall in different banks. */
+#include "verbs/plan_panels.h"
 
-enum { BANK_BYTES = 128, MOST_IDLE_LANES = 3 };
+enum { MOST_IDLE_LANES = 3, SAMPLED_THREADS = 128 };
+enum { BYTES_FOR_A_TRY = 1 << 20, MOST_TRIES = 256 };
 
 typedef struct cut {
   int lanes, run;
-  double cost;
 } cut;
-
-int ms_panel_padding(const ms_variant *variant, int size) {
-  return variant->width == 1 && size % (BANK_BYTES / 2) == 0 ? MS_CHUNK_BYTES : 0;
-}
 
 static int column_bytes(const ms_task *task, const ms_variant *variant) {
   int size = ms_largest_element(task);
@@ -27,46 +22,72 @@ static int pitch_of(const ms_task *task, const ms_plan *plan, int gap) {
   return bytes + gap + (int)((task->columns * size - bytes) & (MS_CHUNK_BYTES - 1));
 }
 
-/* At some pitches, runs of any length would all start in one or two banks. */
+/* Rows load best if they keep their place in a sector. But at some pitches, runs of any length
+ * would all start in one or two banks. */
 int ms_panel_gap(const ms_task *task, const ms_plan *plan) {
   const ms_variant *variant = &plan->variant;
-  bool narrow = variant->gapped && !variant->one_run && plan->frame.span < MS_WARP * variant->width;
-  bool stuck = pitch_of(task, plan, MS_CHUNK_BYTES) % (BANK_BYTES / 2) == 0;
-  return narrow && stuck ? 2 * MS_CHUNK_BYTES : MS_CHUNK_BYTES;
+  if (!variant->gapped) return 0;
+  int64_t stride = task->columns * column_bytes(task, variant);
+  bool wider = (pitch_of(task, plan, MS_CHUNK_BYTES) - stride) % MS_SECTOR_BYTES != 0;
+  bool narrow = !variant->one_run && plan->frame.span < MS_WARP * variant->width;
+  bool stuck = pitch_of(task, plan, MS_CHUNK_BYTES << wider) % (MS_LINE_BYTES / 2) == 0;
+  return MS_CHUNK_BYTES << (wider != (narrow && stuck));
 }
 
-/* About how many turns one access takes. Packs visit the banks in steps of `stride`, so a run's
- * miss is counted in such steps. */
-static int turns(int bytes, int lanes, int run_bytes) {
-  int shift = __builtin_ctz(bytes | BANK_BYTES);
-  int banks = BANK_BYTES >> shift;
-  int stride = bytes >> shift;
-  int miss = (run_bytes - lanes * bytes) & (BANK_BYTES - 1);
-  if (miss == 0 || lanes % banks == 0) return 1;
-  if (lanes >= banks) return 2;
-  if (stride > 1 && miss >> shift << shift != miss) return 3;
-  int inverse = stride * (2 - stride * stride); /* modulo 64 */
-  int steps = (miss >> shift) * inverse & (banks - 1);
-  return steps <= lanes / 2 || banks - steps <= lanes / 2 ? 2 : 4;
+/* How many turns an access takes, on average, in the first few warps. Each is taken one row further
+ * down, since rows are aligned in different ways. */
+static double turns(int bytes, int pitch, int packs, cut cut) {
+  int shift = __builtin_ctz(
+      (unsigned)ms_clamp(ms_widest_unit((uint64_t)(bytes | pitch)), 4, MS_CHUNK_BYTES));
+  int banks = MS_LINE_BYTES >> shift; /* and the threads that are served together */
+  int total = 0;
+  for (int thread = 0, start = 0, pack = 0; thread < SAMPLED_THREADS; start += pitch) {
+    uint8_t visits[MS_LINE_BYTES / 4] = {0};
+    int most = 0;
+    for (int end = thread + banks, previous = -1; thread < end; thread++) {
+      int word = (start + pack * bytes) >> shift;
+      if (pack < packs && word != previous && ++visits[word & (banks - 1)] > most) most++;
+      previous = word;
+      if (++pack < cut.lanes) continue;
+      pack = 0;
+      start += cut.run * pitch;
+    }
+    total += most;
+  }
+  return (double)total * banks / SAMPLED_THREADS;
 }
 
 static int shortest_run(const ms_plan *plan, int lanes) {
   return (int)ms_divide_up(plan->frame.tile_rows, plan->variant.threads / lanes);
 }
 
-/* Longer runs leave warps idle. That pays most where each byte or two takes an access. */
-static void try_runs(const ms_task *task, const ms_plan *plan, int lanes, cut *best) {
+/* Longer runs leave warps idle. That pays most where each byte or two takes an access. The search
+ * is cut short for small arrays, so that it takes less time than their scan. */
+static cut search_cuts(const ms_task *task, const ms_plan *plan) {
   const ms_frame *frame = &plan->frame;
+  int packs = frame->packs;
   int bytes = plan->variant.width * column_bytes(task, &plan->variant);
   int pitch = pitch_of(task, plan, frame->gap);
-  double turn_cost = (plan->variant.ragged ? 2.0 : 0.8) * lanes / frame->packs;
-  double row_cost = 1.0 / shortest_run(plan, frame->packs);
-  int first = shortest_run(plan, lanes);
-  for (int run = first; run < first + BANK_BYTES && run * row_cost + turn_cost < best->cost;
-       run++) {
-    double cost = run * row_cost + turn_cost * turns(bytes, lanes, run * pitch);
-    if (cost < best->cost) *best = (cut){lanes, run, cost};
+  double turn_cost = (bytes | pitch) % 4 ? 2.0 : 1.2;
+  /* Idle lanes must leave each level a note for each pack. */
+  int most =
+      (int)ms_clamp(plan->variant.threads / (MS_MOST_LEVELS + 1), packs, packs + MOST_IDLE_LANES);
+  int64_t tries =
+      ms_clamp(task->rows * task->columns * ms_bytes_read(task) / BYTES_FOR_A_TRY, 0, MOST_TRIES);
+  int shortest = shortest_run(plan, packs);
+  cut best = {packs, shortest};
+  double least = INT32_MAX;
+  for (int run = shortest; tries > 0 && (double)run / shortest + turn_cost < least; run++) {
+    for (cut cut = {packs, run}; cut.lanes <= most && run >= shortest_run(plan, cut.lanes);
+         cut.lanes++, tries--) {
+      double cost =
+          (double)run / shortest + turn_cost * turns(bytes, pitch, packs, cut) * cut.lanes / packs;
+      if (cost >= least) continue;
+      least = cost;
+      best = cut;
+    }
   }
+  return best;
 }
 
 void ms_cut_panel_runs(const ms_task *task, ms_plan *plan) {
@@ -74,13 +95,8 @@ void ms_cut_panel_runs(const ms_task *task, ms_plan *plan) {
   int threads = plan->variant.threads;
   int packs = frame->packs = (int)ms_divide_up(frame->span, plan->variant.width);
   int runs = plan->variant.one_run ? 1 : threads / packs;
-  cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs),
-              INT32_MAX};
-  if (runs > 1 && best.lanes * runs > threads) {
-    /* Idle lanes must leave each level a note for each pack. */
-    int most = (int)ms_clamp(threads / (MS_MOST_LEVELS + 1), packs, packs + MOST_IDLE_LANES);
-    for (int lanes = packs; lanes <= most; lanes++) try_runs(task, plan, lanes, &best);
-  }
+  cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs)};
+  if (runs > 1 && best.lanes * runs > threads) best = search_cuts(task, plan);
   frame->lanes = best.lanes;
   frame->run = best.run;
 }

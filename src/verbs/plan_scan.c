@@ -5,12 +5,13 @@
 
 #include <stdlib.h>
 
-enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */ };
+enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */, MOST_LIGHT_BYTES = 9 };
 
 static ms_tuning choose_tuning(const ms_task *task, int width) {
-  ms_tuning tuning =
-      ms_tuning_for(&task->target, &task->program->overrides, width * ms_accumulator_size(task),
-                    task->columns > width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS);
+  int bytes = width * ms_accumulator_size(task);
+  ms_tiling tiling = task->columns > width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS;
+  if (ms_accumulates_bytes(task) && bytes > MOST_LIGHT_BYTES) tiling = MS_TILES_OF_BYTES;
+  ms_tuning tuning = ms_tuning_for(&task->target, &task->program->overrides, bytes, tiling);
   /* A reduction's tiles hardly wait, so they need neither prefetching nor holding back. */
   if (task->emit == MS_EMIT_LAST || task->emit == MS_EMIT_NONE)
     tuning.ahead_bytes = tuning.window_bytes = 0;

@@ -13,8 +13,8 @@ static const char *const PARTS[][MOST_PARTS] = {
                            "stage.cuh", "bulk.cuh", "transfer.cuh", "total.cuh", "warp.cuh",
                            "slots.cuh", "lookback.cuh", "tile_scan.cuh", "scan.cu"},
     [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
-                             "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh", "panel.cuh",
-                             "panel.cu"},
+                             "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh",
+                             "panel_pack.cuh", "panel.cuh", "panel.cu"},
     [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "thread.cuh", "serial.cu"},
     [MS_ALGORITHM_MAP] = {"hardware.cuh", "thread.cuh", "map.cu"},
     [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh", "stage.cuh",
@@ -135,6 +135,8 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "PENDING_BATCHES", variant->pending_batches);
   define(source, "GAPPED", variant->gapped);
   define(source, "ONE_RUN", variant->one_run);
+  define(source, "READS_AROUND", variant->reads_around);
+  define(source, "DESCENDS", variant->descends);
   define(source, "RAGGED", variant->ragged);
   define(source, "ROWS", variant->tile_rows);
   define(source, "COLUMNS", variant->tile_columns);

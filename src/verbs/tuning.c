@@ -29,6 +29,11 @@ static const block_shape WITH_COLUMNS[] = {
   {32,       8,    3,     1,     4,    0},
   {64,       4,    3,     1,     4,    0},
   {INT_MAX,  4,    2,     0,     4,    0}};
+/* Accumulators made of bytes take four times the registers, and as many instructions. */
+static const block_shape OF_BYTES[] = {
+  {24,       4,    2,     1,     8,    0},
+  {64,       4,    2,     1,     8,    13},
+  {INT_MAX,  4,    2,     0,     8,    13}};
 static const block_shape AS_PANELS[] = {
   {4,        8,    3,     4,     6,    0},
   {16,       8,    2,     4,     8,    0},
@@ -37,7 +42,9 @@ static const block_shape AS_PANELS[] = {
 
 static const block_shape *const SHAPES[] = {[MS_TILES_ALONG_ROWS] = ALONG_ROWS,
                                             [MS_TILES_WITH_COLUMNS] = WITH_COLUMNS,
-                                            [MS_TILES_AS_PANELS] = AS_PANELS};
+                                            [MS_TILES_OF_BYTES] = OF_BYTES,
+                                            [MS_TILES_AS_PANELS] = AS_PANELS,
+                                            [MS_PANELS_OF_BYTES] = OF_BYTES};
 
 static int at_most(int value, int most) { return value < most ? value : most; }
 
@@ -50,6 +57,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                         ms_tiling tiling) {
   const block_shape *shape = SHAPES[tiling];
   while (shape->most_total_bytes < total_bytes) shape++;
+  bool panels = tiling == MS_TILES_AS_PANELS || tiling == MS_PANELS_OF_BYTES;
   int shared_bytes = (int)target->shared_bytes + RESERVED_FOR_EACH_BLOCK;
   ms_tuning tuning = {.warps = shape->warps,
                       .blocks = at_most(shape->blocks, shared_bytes / SMALLEST_GOOD_TILE),
@@ -58,10 +66,10 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .ahead_bytes = scaled(target, shape->ahead_mebibytes),
                       .window_bytes = scaled(target, shape->window_mebibytes),
                       .bulk = true,
+                      .reads_around = true,
                       .batch_bytes = 4 * KIB,
                       .pending_batches = 2,
-                      .relay_chains = tiling == MS_TILES_AS_PANELS ? target->processors / 2
-                                                                   : 2 * target->processors,
+                      .relay_chains = panels ? target->processors * 2 / 5 : 2 * target->processors,
                       .map_bytes = 64,
                       .architecture = target->architecture};
 #define OVERRIDE(name)                                                                             \

@@ -13,6 +13,7 @@
   X(ahead_bytes)     /* how far ahead to prefetch; 0 for not at all */                             \
   X(window_bytes)    /* the most that may be loading at once; 0 for no limit */                    \
   X(bulk)            /* whether to use the bulk copy engine */                                     \
+  X(reads_around)    /* whether a panel reads whole words for unaligned elements */                \
   X(batch_bytes)     /* of bulk stores between waits */                                            \
   X(pending_batches) /* of those that a wait leaves queued */                                      \
   X(relay_chains)    /* the fewest chains for which tiles just hand on their prefix */             \
@@ -24,7 +25,13 @@ typedef struct ms_tuning {
   MS_TUNING_SETTINGS(MS_TUNING_MEMBER)
 } ms_tuning;
 
-typedef enum ms_tiling { MS_TILES_ALONG_ROWS, MS_TILES_WITH_COLUMNS, MS_TILES_AS_PANELS } ms_tiling;
+typedef enum ms_tiling {
+  MS_TILES_ALONG_ROWS,
+  MS_TILES_WITH_COLUMNS,
+  MS_TILES_OF_BYTES,
+  MS_TILES_AS_PANELS,
+  MS_PANELS_OF_BYTES
+} ms_tiling;
 
 /* Reads MOONSTRIDE_TUNING, such as "warps=4,bulk=0". Settings that it lacks are -1. */
 ms_status ms_tuning_overrides(ms_tuning *overrides);

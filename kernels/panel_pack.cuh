@@ -1,0 +1,115 @@
+// How a thread finds, reads and writes its pack of MS_WIDTH columns in a panel.
+
+namespace ms {
+
+// A thread's columns in its panel. Where they run past the edge, the last real one stands in, so
+// the operator sees only real data, and nothing is tested at each element.
+struct Columns {
+  int first, last;
+
+  MS_DEVICE int operator[](int i) const {
+    return i && MS_RAGGED ? ms_min_u32(first + i, last) : first + i;
+  }
+};
+
+// Where one operand's columns lie, in the row that a thread is about to take.
+struct PackCursor {
+  // Rows with gaps have room to repeat their last column. Elsewhere, each column needs an address.
+  static constexpr int PLACES = MS_RAGGED && !MS_GAPPED ? MS_WIDTH : 1;
+  unsigned places[PLACES];
+  int pitch;
+  // To add to the places. It is whole words, so a loop can work out their alignment beforehand.
+  int passed;
+
+  template <class Operand>
+  MS_DEVICE void start(const ms_job &job, const Tile &tile, int row, Columns columns) {
+    Layout layout = layout_of<Operand>(job, tile);
+    pitch = layout.pitch;
+    passed = 0;
+#pragma unroll
+    for (int i = 0; i < PLACES; i++) {
+      places[i] = layout.origin + row * pitch + columns[i] * SPACING<Operand>;
+      MS_OPAQUE("r", places[i]);
+    }
+  }
+
+  MS_DEVICE unsigned place(int down, int i = 0) const { return places[i % PLACES] + down * pitch; }
+  template <class T> MS_DEVICE T *pointer(unsigned place) const {
+    return (T *)shared_pointer(place + passed);
+  }
+
+  template <class Operand> MS_DEVICE char *address(int down, int i) const {
+    return pointer<char>(place(down, i)) + (i - i % PLACES) * Operand::SIZE;
+  }
+
+  MS_DEVICE void advance(int rows) {
+    if (MS_READS_AROUND && rows % 4 == 0) return (void)(passed += rows * pitch);
+#pragma unroll
+    for (int i = 0; i < PLACES; i++) places[i] += rows * pitch;
+  }
+
+  // Takes the aligned words that hold a value. Neighbours may be writing the other bytes in them.
+  template <int WORDS, class T> MS_DEVICE void load_around(int down, T &value) const {
+    unsigned words[WORDS + 1] = {};
+#pragma unroll
+    for (int i = 0; i < WORDS; i++) words[i] = pointer<unsigned>(place(down) & ~3u)[i];
+#pragma unroll
+    for (int i = 0; i < WORDS; i++)
+      words[i] = __funnelshift_r(words[i], words[i + 1], place(down) * 8);
+    memcpy(&value, words, sizeof value);
+  }
+
+  // A value of odd size is aligned pairs of bytes, and one more at its start or at its end.
+  template <class T> MS_DEVICE void store_pairs(int down, const T &value) const {
+    constexpr int LAST = sizeof value - 1;
+    const ms_u8 *bytes = (const ms_u8 *)&value;
+    bool odd = place(down) & 1;
+    *pointer<ms_u8>(place(down) + (odd ? 0 : LAST)) = odd ? bytes[0] : bytes[LAST];
+#pragma unroll
+    for (int i = 0; i < LAST; i += 2)
+      pointer<TwoBytes>(place(down) + odd)[i / 2] =
+          TwoBytes{odd ? bytes[i + 1] : bytes[i], odd ? bytes[i + 2] : bytes[i + 1]};
+  }
+
+  template <class Operand> MS_DEVICE void load(int down, Pack<Operand, MS_WIDTH> &pack) const {
+    constexpr int BYTES = sizeof pack, AROUND = (BYTES + 7 - Operand::UNIT) / 4;
+    if constexpr (IS<Operand, MS_PACKED>) {
+      load_words<WIDEST_UNIT<BYTES>>(pack, address<Operand>(down, 0));
+    } else if constexpr (MS_READS_AROUND && PLACES == 1 && AROUND < BYTES / Operand::UNIT) {
+      load_around<AROUND>(down, pack);
+    } else {
+#pragma unroll
+      for (int i = 0; i < MS_WIDTH; i++)
+        load_words<Operand::UNIT>(pack.item[i], address<Operand>(down, i));
+    }
+  }
+
+  template <class Operand>
+  MS_DEVICE void store(int down, const Pack<Operand, MS_WIDTH> &pack) const {
+    constexpr int BYTES = sizeof pack;
+    if constexpr (IS<Operand, MS_PACKED>) {
+      store_words<WIDEST_UNIT<BYTES>>(address<Operand>(down, 0), pack);
+    } else if constexpr (BYTES % 2 && BYTES > 4) {
+      store_pairs(down, pack);
+    } else {
+#pragma unroll
+      for (int i = 0; i < MS_WIDTH; i++)
+        store_words<Operand::UNIT>(address<Operand>(down, i), pack.item[i]);
+    }
+  }
+};
+
+struct PackCursors {
+#define MS_CURSOR_MEMBER(name) PackCursor name;
+  MS_TRAVELLERS(MS_CURSOR_MEMBER)
+
+  // An input that lies where the output will can share its arithmetic.
+  template <class Operand> MS_DEVICE const PackCursor &leader(const PackCursor &own) const {
+#define MS_LEAD_CURSOR(name)                                                                       \
+  if constexpr (IS<Operand, MS_FOLLOWS>) return name;
+    MS_EACH_OUTPUTS(MS_LEAD_CURSOR)
+    return own;
+  }
+};
+
+} // namespace ms

@@ -1,0 +1,115 @@
+/* How the columns of a scan in panels are cut into strips, and whether a thread takes all the rows.
+ */
+#include "verbs/plan_panels.h"
+#include "verbs/program.h"
+
+enum {
+  MOST_ONE_RUN_ROWS = 128,
+  LEAST_DESCENDING_BYTES = 1200 /* across a row, for each multiprocessor */
+};
+
+static void place_stages(ms_panel_draft *draft, bool gapped, ms_plan *plan) {
+  plan->variant.gapped = gapped;
+  plan->frame.gap = gapped ? MS_CHUNK_BYTES : 0;
+  draft->stages =
+      ms_place_panel_stages(draft->task, draft->owners, draft->tuning.tile_bytes, &plan->variant);
+}
+
+/* Whether strips would need gaps if the rows were dense, and there is room for those. */
+static bool wants_gaps(const ms_panel_draft *draft, const ms_variant *variant) {
+  const ms_stages *stages = &draft->stages;
+  int64_t unit = ms_widest_unit(ms_largest_element(draft->task));
+  int rows = ms_good_panel_rows(draft->task, variant);
+  bool aligned = ms_rows_fill_sectors(draft->task) &&
+                 ms_columns_that_fit(stages, 0, rows) * unit >= MS_CHUNK_BYTES;
+  for (int i = 0; i < stages->count; i++)
+    aligned &= draft->task->columns * stages->size[i] % MS_CHUNK_BYTES == 0;
+  int gaps = stages->count * rows * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
+  return !aligned && gaps <= variant->stage_bytes / 2;
+}
+
+/* Settles whether a panel is one run. If it is chained, each level needs a note for each pack. */
+static int64_t widest_span(const ms_panel_draft *draft, ms_plan *plan) {
+  const ms_task *task = draft->task;
+  ms_variant *variant = &plan->variant;
+  int64_t width = variant->width;
+  int64_t bands = ms_divide_up(task->rows, ms_good_panel_rows(task, variant));
+  int64_t rows = ms_divide_up(task->rows, bands);
+  int64_t columns = ms_columns_that_fit(&draft->stages, plan->frame.gap, rows) / width * width;
+  variant->one_run = task->rows <= MOST_ONE_RUN_ROWS && columns >= variant->threads * width / 2;
+  if (variant->one_run) return columns;
+  int64_t packs = variant->threads / 2;
+  if (bands > 1 << MS_LEVEL_BITS) packs = ms_panel_note_count(task, variant) / (MS_MOST_LEVELS + 1);
+  return ms_clamp(columns, width, packs * width);
+}
+
+static int64_t halo_columns(const ms_task *task, const ms_variant *variant) {
+  return ms_round_up(ms_divide_up(MS_SECTOR_BYTES, ms_largest_element(task)), variant->width);
+}
+
+/* Strips are made equal, so that the last is not nearly empty. */
+static void share_columns(const ms_task *task, int64_t strips, int64_t unit, int64_t margin,
+                          ms_frame *frame) {
+  frame->tile_columns = ms_round_up(ms_divide_up(task->columns, strips), unit);
+  frame->span = (int)(frame->tile_columns + margin);
+}
+
+/* Aligned strips stay so. The others fill whole warps where that loses little, and leave room for a
+ * halo. */
+static void cut_strips(const ms_task *task, int64_t most, ms_plan *plan) {
+  const ms_variant *variant = &plan->variant;
+  int64_t unit = variant->width;
+  int64_t margin = 0;
+  if (variant->gapped) {
+    int64_t round = unit * (most > unit * variant->threads ? variant->threads : MS_WARP);
+    if (most % round < most / 4) most -= most % round;
+    margin = halo_columns(task, variant);
+    if (margin * 3 > most) margin = 0;
+  } else {
+    most = ms_power_of_two_below(most);
+    unit = ms_clamp(MS_SECTOR_BYTES / ms_widest_unit(ms_largest_element(task)), unit, most);
+  }
+  share_columns(task, ms_divide_up(task->columns, most - margin), unit, margin, &plan->frame);
+}
+
+/* With columns enough to keep the card busy, blocks can take wide strips from top to bottom. A long
+ * run of floats would lose accuracy. */
+static bool should_descend(const ms_panel_draft *draft, const ms_variant *variant) {
+  const ms_task *task = draft->task;
+  int64_t span = (int64_t)variant->threads * variant->width;
+  int64_t share = task->columns * (task->rows / task->length) / task->target.processors;
+  int64_t rows = ms_rows_that_fit(&draft->stages, 2 * MS_CHUNK_BYTES, span);
+  return variant->gapped && span <= task->columns && span >= 3 * halo_columns(task, variant) &&
+         rows > 0 && rows < task->length && share >= span / 2 &&
+         share * ms_largest_element(task) >= LEAST_DESCENDING_BYTES &&
+         (task->length < MS_FEW_ROWS || !task->program->accumulates_floats);
+}
+
+/* A block takes so long over a strip that the last round of them should be a full one. */
+static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
+  const ms_variant *variant = &plan->variant;
+  int64_t sequences = task->rows / task->length;
+  int64_t margin = halo_columns(task, variant);
+  int64_t strips = ms_divide_up(task->columns, (int64_t)variant->threads * variant->width - margin);
+  int64_t round =
+      (int64_t)ms_blocks_that_fit(&task->target, variant->shared_bytes) * task->target.processors;
+  strips = ms_round_up(strips * sequences, round) / sequences;
+  share_columns(task, strips, variant->width, margin, &plan->frame);
+}
+
+/* One strip if it fits, since that is one piece of memory. */
+void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
+  const ms_task *task = draft->task;
+  ms_variant *variant = &plan->variant;
+  place_stages(draft, false, plan);
+  if (task->columns <= widest_span(draft, plan)) {
+    share_columns(task, 1, 1, 0, &plan->frame);
+    return;
+  }
+  place_stages(draft, wants_gaps(draft, variant), plan);
+  variant->descends = variant->one_run = should_descend(draft, variant);
+  if (variant->descends)
+    cut_strips_to_descend(task, plan);
+  else
+    cut_strips(task, widest_span(draft, plan), plan);
+}

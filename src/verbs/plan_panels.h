@@ -1,0 +1,44 @@
+/* What the parts of the panel planner share. */
+#ifndef MS_VERBS_PLAN_PANELS_H
+#define MS_VERBS_PLAN_PANELS_H
+
+#include "verbs/plan.h"
+
+/* A row's gap is this much longer than the least, at most. */
+enum { MS_GAP_LEEWAY = MS_CHUNK_BYTES - 1 };
+
+/* The room that operands have in shared memory. */
+typedef struct ms_stages {
+  int count, bytes; /* the second for each element, over all of them */
+  int size[MS_SLOT_COUNT], room[MS_SLOT_COUNT];
+} ms_stages;
+
+/* A task, with the choices made for it so far. */
+typedef struct ms_panel_draft {
+  const ms_task *task;
+  int owners[MS_SLOT_COUNT]; /* from ms_share_stages */
+  ms_tuning tuning;
+  ms_stages stages;
+} ms_panel_draft;
+
+/* ---- plan_panel_stages.c. A `gap` is the least after each row, or 0 if rows have none ---- */
+
+int ms_good_panel_rows(const ms_task *task, const ms_variant *variant);
+int ms_panel_note_count(const ms_task *task, const ms_variant *variant);
+int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant);
+/* What follows each element. */
+int ms_panel_padding(const ms_variant *variant, int size);
+ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budget,
+                                ms_variant *variant);
+int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows);
+int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
+
+/* ---- plan_panel_strips.c, plan_panel_runs.c and plan_panel_movers.c ---- */
+
+void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan);
+int ms_panel_gap(const ms_task *task, const ms_plan *plan);
+void ms_cut_panel_runs(const ms_task *task, ms_plan *plan);
+void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetching,
+                            ms_plan *plan);
+
+#endif

@@ -55,7 +55,8 @@ end
 local sweeps = {}
 
 function sweeps.sizes()
-  for _, size in ipairs { 1, 2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 36, 48, 60, 64, 96, 128, 256 } do
+  local SIZES = { 1, 2, 3, 4, 7, 8, 12, 16, 24, 32, 33, 48, 51, 63, 64, 96, 128, 256 }
+  for _, size in ipairs(SIZES) do
     local T, word = type_of_size(size)
     report(size .. "-byte elements", seconds_to_sum({ math.floor(GIBIBYTE / size) }, 1, T, word))
   end
@@ -79,9 +80,10 @@ end
 
 ---Prints a grid: the first axis of each size of element, with few columns and then with few rows.
 function sweeps.outer()
-  local COLUMNS, ROWS = { 3, 33, 100, 1000, 1024, 4097 }, { 3, 100, 1000 }
+  local COLUMNS, ROWS = { 3, 9, 17, 33, 100, 1000, 1024, 4097 }, { 3, 100, 1000 }
+  local SIZES = { 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 13, 16, 20, 24, 32, 33, 36, 48, 60, 62, 63, 64 }
   print(("bytes; %s columns; %s rows"):format(table.concat(COLUMNS, " "), table.concat(ROWS, " ")))
-  for _, size in ipairs { 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 20, 24, 32, 48, 60, 64 } do
+  for _, size in ipairs(SIZES) do
     local T, word = type_of_size(size)
     io.write(("%3d"):format(size))
     for position = 1, #COLUMNS + #ROWS do

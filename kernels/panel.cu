@@ -157,6 +157,7 @@ MS_DEVICE void walk_panels(const ms_job &job, ms_context &context, PanelNotes &n
     for (int pack = threadIdx.x; pack * MS_WIDTH < tile.columns; pack += MS_THREADS) {
       if (!MS_DESCENDS) walkers = {};
       Lane(job, context, tile, 0, pack).walk<true>(walkers);
+      if (MS_ANCHORED) walkers.anchor(context);
     }
     __syncthreads();
     store_panel(job, tile);

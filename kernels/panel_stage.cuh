@@ -2,10 +2,9 @@
 //
 // Rows lie `pitch` bytes apart. Where it can (MS_CHUNKED), each byte has the same address modulo 16
 // as in the array, so aligned 16-byte chunks carry it however the rows are aligned. That takes a
-// gap after each row (MS_GAPPED), unless the panel is one piece of memory. A chunk that changes its
-// place in a sector is fetched apart from its neighbour, so panels keep their place in a cache
-// line. Other views move element by element. Every thread of the block calls `load`, `store` and
-// `prefetch`.
+// gap after each row (MS_GAPPED), unless the panel is one piece of memory. Chunks load faster if
+// they keep their place in a sector too, as the plan's gap mostly arranges. Other views move
+// element by element. Every thread of the block calls `load`, `store` and `prefetch`.
 
 namespace ms {
 

@@ -84,6 +84,15 @@ struct Walkers {
     column[0].segments = none ? 0 : above.segments;
 #endif
   }
+
+  // Makes the results so far the bases of new runs, under MS_ANCHORED.
+  MS_DEVICE void anchor(ms_context &context) {
+#pragma unroll
+    for (int i = 0; i < MS_WIDTH; i++) {
+      ms_walker_resume(&column[i], ms_walker_result(&context, &column[i]));
+      column[i].has_run = false;
+    }
+  }
 };
 
 } // namespace ms

@@ -171,6 +171,21 @@ describe("the bits of a float sum", function()
   end)
 end)
 
+describe("a float sum down whole strips", function()
+  local declare = ms.device() == "cpu" and pending or it
+
+  declare("keeps small elements that follow a large one", function()
+    local columns = paths.MANY_CHAINS * 134 + 1
+    local x = ms.map("ms.f32(b == 1 and 2 ^ 24 or 1)",
+      { ms.zeros({ 1501, columns }, u8), ms.index(1) })
+    local options = { axis = 1 }
+    assert.truthy(ms.explain(ms.scan, ms.ops.add, x, options).plan:find "descend")
+    -- Added one by one, every 1 would be lost. Only those of the first panel may be.
+    local last = ms.scan(ms.ops.add, x, options):slice(1, -1, -1)
+    assert.is_true(ms.min(last) > 2 ^ 24 + 1200 and ms.max(last) <= 2 ^ 24 + 1520)
+  end)
+end)
+
 describe("a panel's plan", function()
   local function plan_of(f, x, options) return ms.explain(ms.scan, f, x, options).plan end
   local function on_cpu(shape, T, order)
@@ -187,15 +202,6 @@ describe("a panel's plan", function()
     local overlapping, apart = plan_into "C", plan_into "F"
     assert.truthy(overlapping:find "overlap" and not apart:find "overlap")
     assert.equal(apart:match "%d+ bytes of scratch", overlapping:match "%d+ bytes of scratch")
-  end)
-
-  it("never gives one thread a long sequence of floats", function()
-    local function descends(length, T)
-      local x = on_cpu({ 1, 300001 }, T):broadcast { length, 300001 }
-      return plan_of("a + b", x, { axis = 1, type = T, architecture = 90 }):find "descend" ~= nil
-    end
-    assert.same({ true, true, false },
-      { descends(600, u16), descends(500, ms.f16), descends(600, ms.f16) })
   end)
 
   it("keeps scratch under 1% in one strip of few rows", function()

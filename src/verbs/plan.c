@@ -12,7 +12,7 @@ enum { MOST_BYTES_IN_A_TOTAL = 64, CHECK_THREADS = 32 };
 enum { MOST_ANCHORED_BYTES = 16, MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
 enum { MOST_PANEL_BYTES = 128, MOST_CHUNKY_PANEL_BYTES = 48, FEW_COLUMNS = 64 };
-enum { VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
+enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
 bool ms_accumulates_bytes(const ms_task *task) {
   return ms_type_align(task->program->definition.accumulator) == 1;
@@ -60,7 +60,7 @@ static bool suits_panels(const ms_task *task) {
 ms_algorithm ms_scan_algorithm(const ms_task *task) {
   if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
   if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
-                                  : task->rows < MS_FEW_ROWS && task->columns >= MANY_COLUMNS)
+                                  : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);
   return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;
 }

@@ -54,9 +54,6 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
 
 enum { MS_WARP = 32 };
 
-/* Under so many rows, one thread may add up a sequence of floats, one after another. */
-enum { MS_FEW_ROWS = 512 };
-
 static inline int64_t ms_divide_up(int64_t number, int64_t by) { return (number + by - 1) / by; }
 static inline int64_t ms_round_up(int64_t number, int64_t to) {
   return ms_divide_up(number, to) * to;

@@ -8,7 +8,7 @@ enum {
   NOTES_HEADER_BYTES = 16 * (MS_MOST_LEVELS + 2)
 };
 
-/* So many that the posted totals take under 1% of the bytes of the accumulators. */
+/* So many that the posted totals take about 1% of the bytes of the accumulators. */
 int ms_good_panel_rows(const ms_task *task, const ms_variant *variant) {
   int bytes = variant->width * ms_accumulator_size(task);
   return (int)ms_clamp(ROWS_FOR_A_SLOT * ms_slot_bytes(task, variant) / bytes, 1, MOST_GOOD_ROWS);

@@ -72,8 +72,8 @@ static void cut_strips(const ms_task *task, int64_t most, ms_plan *plan) {
   share_columns(task, ms_divide_up(task->columns, most - margin), unit, margin, &plan->frame);
 }
 
-/* With columns enough to keep the card busy, blocks can take wide strips from top to bottom. A long
- * run of floats would lose accuracy. */
+/* With columns enough to keep the card busy, blocks can take wide strips from top to bottom. Floats
+ * that are not anchored would lose accuracy. */
 static bool should_descend(const ms_panel_draft *draft, const ms_variant *variant) {
   const ms_task *task = draft->task;
   int64_t span = (int64_t)variant->threads * variant->width;
@@ -82,7 +82,7 @@ static bool should_descend(const ms_panel_draft *draft, const ms_variant *varian
   return variant->gapped && span <= task->columns && span >= 3 * halo_columns(task, variant) &&
          rows > 0 && rows < task->length && share >= span / 2 &&
          share * ms_largest_element(task) >= LEAST_DESCENDING_BYTES &&
-         (task->length < MS_FEW_ROWS || !task->program->accumulates_floats);
+         (ms_task_anchors(task) || !task->program->accumulates_floats);
 }
 
 /* A block takes so long over a strip that the last round of them should be a full one. */

@@ -99,7 +99,7 @@ static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
 }
 
 /* Gapped chains of small elements are short of instructions, unless rows lie so far apart that
- * loads are slower still. Strips, and a reduction's panels, hardly wait. */
+ * loads are slower still. Descending blocks never wait, and those of a reduction hardly. */
 static bool gains_by_prefetching(const ms_task *task, const ms_plan *plan, int64_t rows) {
   bool busy = plan->variant.gapped && task->rows > rows && ms_largest_element(task) <= 4 &&
               task->columns < MANY_STRIPS * plan->frame.tile_columns;
@@ -112,7 +112,8 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_share_stages(task, draft.owners);
   choose_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);
-  plan->variant.anchored = !plan->variant.one_run && ms_task_anchors(task);
+  plan->variant.anchored =
+      (!plan->variant.one_run || plan->variant.descends) && ms_task_anchors(task);
   int64_t rows = most_rows(&draft, plan);
   int ahead_bytes = gains_by_prefetching(task, plan, rows) ? draft.tuning.ahead_bytes : 0;
   ms_choose_panel_movers(task, draft.owners, ahead_bytes > 0, plan);

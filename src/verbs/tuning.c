@@ -69,7 +69,8 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .reads_around = true,
                       .batch_bytes = 4 * KIB,
                       .pending_batches = 2,
-                      .relay_chains = panels ? target->processors * 2 / 5 : 2 * target->processors,
+                      .relay_chains =
+                          panels ? (2 * target->processors + 4) / 5 : 2 * target->processors,
                       .map_bytes = 64,
                       .architecture = target->architecture};
 #define OVERRIDE(name)                                                                             \

@@ -56,13 +56,17 @@ template <> struct WordOf<16> {
 };
 template <int BYTES> using Word = typename WordOf<BYTES>::Type;
 
-// Storing bytes as these takes fewer instructions than putting them in a word first.
+// Storing narrow units side by side as these takes fewer instructions than making a word of them.
+template <int BYTES> struct PairOf;
 #if MS_INSTRUCTIONS
-using TwoBytes = uchar2;
+template <> struct PairOf<1> { using Type = uchar2; };
+template <> struct PairOf<2> { using Type = ushort2; };
 using FourBytes = uchar4;
 #else
-struct alignas(2) TwoBytes {
-  ms_u8 x, y;
+template <int BYTES> struct PairOf {
+  struct alignas(2 * BYTES) Type {
+    Word<BYTES> x, y;
+  };
 };
 struct alignas(4) FourBytes {
   ms_u8 x, y, z, w;

@@ -59,16 +59,18 @@ struct PackCursor {
     memcpy(&value, words, sizeof value);
   }
 
-  // A value of odd size is aligned pairs of bytes, and one more at its start or at its end.
-  template <class T> MS_DEVICE void store_pairs(int down, const T &value) const {
-    constexpr int LAST = sizeof value - 1;
-    const ms_u8 *bytes = (const ms_u8 *)&value;
-    bool odd = place(down) & 1;
-    *pointer<ms_u8>(place(down) + (odd ? 0 : LAST)) = odd ? bytes[0] : bytes[LAST];
+  // An odd number of units is aligned pairs of them, and one more at the start or at the end.
+  template <int UNIT, class T> MS_DEVICE void store_pairs(int down, const T &value) const {
+    constexpr int LAST = sizeof value / UNIT - 1;
+    using Pair = typename PairOf<UNIT>::Type;
+    Word<UNIT> units[LAST + 1];
+    memcpy(units, &value, sizeof value);
+    unsigned odd = place(down) & UNIT;
+    *pointer<Word<UNIT>>(place(down) + (odd ? 0 : LAST * UNIT)) = odd ? units[0] : units[LAST];
 #pragma unroll
     for (int i = 0; i < LAST; i += 2)
-      pointer<TwoBytes>(place(down) + odd)[i / 2] =
-          TwoBytes{odd ? bytes[i + 1] : bytes[i], odd ? bytes[i + 2] : bytes[i + 1]};
+      pointer<Pair>(place(down) + odd)[i / 2] =
+          Pair{odd ? units[i + 1] : units[i], odd ? units[i + 2] : units[i + 1]};
   }
 
   template <class Operand> MS_DEVICE void load(int down, Pack<Operand, MS_WIDTH> &pack) const {
@@ -86,15 +88,14 @@ struct PackCursor {
 
   template <class Operand>
   MS_DEVICE void store(int down, const Pack<Operand, MS_WIDTH> &pack) const {
-    constexpr int BYTES = sizeof pack;
+    constexpr int BYTES = sizeof pack, UNIT = Operand::UNIT;
     if constexpr (IS<Operand, MS_PACKED>) {
       store_words<WIDEST_UNIT<BYTES>>(address<Operand>(down, 0), pack);
-    } else if constexpr (BYTES % 2 && BYTES > 4) {
-      store_pairs(down, pack);
+    } else if constexpr (MS_WIDTH == 1 && UNIT < 4 && BYTES / UNIT % 2 && BYTES / UNIT > 4) {
+      store_pairs<UNIT>(down, pack);
     } else {
 #pragma unroll
-      for (int i = 0; i < MS_WIDTH; i++)
-        store_words<Operand::UNIT>(address<Operand>(down, i), pack.item[i]);
+      for (int i = 0; i < MS_WIDTH; i++) store_words<UNIT>(address<Operand>(down, i), pack.item[i]);
     }
   }
 };

@@ -114,7 +114,7 @@ describe("blocks that descend strips", function()
   end)
 end)
 
-describe("a panel's elements of bytes", function()
+describe("a panel's elements of narrow parts", function()
   local case = declarer()
 
   -- Between them, their totals fill and split a slot's cells in every way.
@@ -126,6 +126,8 @@ describe("a panel's elements of bytes", function()
   local Seven = ms.vector(u8, 7)
   case("are read before their own place is written", { "overlap" },
     scan(Seven, { rows(Seven, 301), 301 }, { init = Seven(1, 2, 3, 4, 5, 6, 7), exclusive = true }))
+  case("may be an odd number of halves", { "overlap" },
+    scan(ms.vector(u16, 9), { rows(u16, 9 * 101), 101 }, { to = { skip = 1 }, final = true }))
   case("move in chunks where few fit in a strip", { "x0:.*aligned chunks" },
     scan(ms.vector(u8, 33), { 2049, 64 }))
   case("lie in panels however few the columns", {}, scan(ms.vector(u8, 21), { 9001, 5 }))

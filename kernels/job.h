@@ -64,7 +64,7 @@ enum {
   MS_BULK = 128,           /* moved by the bulk copy engine */
   MS_PREFETCH_SPAN = 256,  /* a later tile is asked for in one request */
   MS_PREFETCH_LINES = 512, /* or a cache line at a time */
-  MS_SHIFTED = 1024,       /* bulk, but not aligned to 16 bytes */
+  MS_SHIFTED = 1024,       /* moved in chunks, but not aligned to them */
   MS_MIRRORED = 2048,      /* bulk, but backwards */
   MS_CHUNKED = 4096,       /* in a panel, moved by aligned 16-byte chunks */
   MS_FOLLOWS = 8192        /* in a panel, lies where the output will */

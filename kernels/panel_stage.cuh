@@ -3,8 +3,9 @@
 // Rows lie `pitch` bytes apart. Where it can (MS_CHUNKED), each byte has the same address modulo 16
 // as in the array, so aligned 16-byte chunks carry it however the rows are aligned. That takes a
 // gap after each row (MS_GAPPED), unless the panel is one piece of memory. Chunks load faster if
-// they keep their place in a sector too, as the plan's gap mostly arranges. Other views move
-// element by element. Every thread of the block calls `load`, `store` and `prefetch`.
+// they keep their place in a sector too, as the plan's gap mostly arranges. An input whose rows are
+// aligned otherwise than the output's may be MS_SHIFTED on its way. Other views move element by
+// element. Every thread of the block calls `load`, `store` and `prefetch`.
 
 namespace ms {
 
@@ -179,22 +180,36 @@ template <class Operand> struct PanelStage {
           });
   }
 
-  // Whether the array goes on for a chunk or more at both ends of each piece.
-  MS_DEVICE bool is_inner() const {
-    constexpr int MARGIN = (CHUNK - 1) / SIZE;
+  // Whether the array goes on for so many chunks at both ends of each piece.
+  template <int CHUNKS> MS_DEVICE bool is_inner() const {
+    constexpr int MARGIN = (CHUNKS * CHUNK - 1) / SIZE;
     return (tile.row > 0 && tile.row + tile.rows < job.frame.rows) ||
-           (MS_GAPPED && tile.column > MARGIN &&
+           (!FLAT && tile.column > MARGIN &&
             tile.column + tile.columns + MARGIN < job.frame.columns);
+  }
+
+  // Fills whole chunks of shared memory, so rows must have gaps or be made of those.
+  MS_DEVICE void load_shifted() const {
+    int width = (bytes + (MS_GAPPED ? 2 * CHUNK - 2 : 0)) / CHUNK;
+    sweep(pieces, width, CHUNK, [&](int piece, int chunk, int period, int count) {
+      int byte = chunk * CHUNK - spot(piece, 0).shared % CHUNK;
+      if (byte < bytes)
+        shift_chunks(count, Streak(spot(piece, byte), period * Operand::row_stride(job),
+                                   period * layout.pitch));
+    });
   }
 
   MS_DEVICE void load() const {
     if constexpr (IS<Operand, MS_CHUNKED>) {
       // Chunks may take in their neighbours' bytes, given room, but none from outside the array.
-      bool loose = (MS_GAPPED || FLAT) && is_inner();
+      bool loose = (MS_GAPPED || FLAT) && is_inner<1>();
       int excess = loose && !aligned() ? CHUNK - 1 : 0;
       move_chunks<true>({-excess, bytes + excess});
       if (!loose) move_edges<true>({0, bytes});
     } else if constexpr (IS<Operand, MS_STAGED>) {
+      if constexpr (IS<Operand, MS_SHIFTED>)
+        if (is_inner<2>() && (MS_GAPPED || (first_shared | layout.pitch | bytes) % CHUNK == 0))
+          return load_shifted();
       move_elements<true>();
     }
   }

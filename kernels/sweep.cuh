@@ -54,6 +54,29 @@ template <int UNIT, bool LOADING, class Next> MS_DEVICE void move_units(int coun
   }
 }
 
+// Loads `count` chunks that are all equally far from a boundary, each from the two that hold it.
+MS_DEVICE void shift_chunks(int count, Streak next) {
+  constexpr int HELD = 4;
+  unsigned skew = (ms_u64)next.global % sizeof(Chunk);
+  next.global -= skew;
+#pragma unroll 1
+  for (; count > 0; count -= HELD) {
+    Chunk low[HELD], high[HELD];
+    unsigned targets[HELD];
+#pragma unroll
+    for (int i = 0; i < HELD; i++) {
+      Spot spot = next();
+      targets[i] = spot.shared;
+      if (i >= count) continue;
+      low[i] = ((const Chunk *)spot.global)[0];
+      high[i] = ((const Chunk *)spot.global)[1];
+    }
+#pragma unroll
+    for (int i = 0; i < HELD; i++)
+      if (i < count) *(Chunk *)shared_pointer(targets[i]) = straddle(low[i], high[i], skew);
+  }
+}
+
 // Shares out `lines` of `width` units. Neighbouring threads take neighbouring units, and each keeps
 // to its place in every so many lines: a number that `multiple` divides.
 template <class Visit>

@@ -53,6 +53,20 @@ MS_DEVICE void store_words(char *to, const T &value) {
   }
 }
 
+using Chunk = Word<16>;
+
+// The 16 bytes that start `skew` bytes into two chunks.
+MS_DEVICE Chunk straddle(Chunk low, Chunk high, unsigned skew) {
+  unsigned word[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+  for (int i = 0; i < 6; i++) word[i] = skew & 8 ? word[i + 2] : word[i];
+#pragma unroll
+  for (int i = 0; i < 5; i++) word[i] = skew & 4 ? word[i + 1] : word[i];
+#pragma unroll
+  for (int i = 0; i < 4; i++) word[i] = __funnelshift_r(word[i], word[i + 1], skew % 4 * 8);
+  return {word[0], word[1], word[2], word[3]};
+}
+
 template <class Operand, int COUNT> struct Pack { typename Operand::Element item[COUNT]; };
 
 template <int COUNT> struct Packs {

@@ -80,9 +80,13 @@ describe("a panel's rows", function()
       { from = { strides = { 53, 1 } }, to = { strides = { 69, 1 } } }))
   case("start off a boundary, though their length is aligned", { CHUNKS_IN, CHUNKS_OUT },
     scan(u32, { rows(u32, 256), 256 }, { from = { skip = 1 }, to = { skip = 1 } }))
-  case("arrive by elements if the output is aligned otherwise",
-    { "x0:.*2 bytes at a time", CHUNKS_OUT },
+  case("are shifted if the output is aligned otherwise", { "x0:.*shifted", CHUNKS_OUT },
     scan(u16, { rows(u16, 1003), 999 }, { from = { strides = { 1003, 1 } } }))
+  case("are shifted backwards, into rows that are aligned", { "x0:.*shifted", CHUNKS_OUT },
+    scan(u8, { rows(u8, 1029), 1024 },
+      { from = { strides = { 1029, 1 }, skip = 3 }, reverse = true }))
+  case("arrive by elements if those are words", { "x0:.*4 bytes at a time", CHUNKS_OUT },
+    scan(u32, { rows(u32, 1002), 999 }, { from = { strides = { 1002, 1 } } }))
   case("leave column by column", { "y0:.*column by column" },
     scan(u32, { rows(u32, 140), 140 }, { to = { strides = { 1, rows(u32, 140) + 1 } } }))
   case("follow several strides", { "x0:.*3 strides", "y0:.*3 strides" },
@@ -141,6 +145,8 @@ describe("every alignment of a panel's rows", function()
     local layouts = { from = { skip = skew }, to = { skip = skew } }
     case(("is right at offset %d, in strips"):format(skew), { "overlap" },
       scan(u8, { 901, 465 + skew * 6 }, layouts))
+    case(("is right at offset %d, shifted"):format(skew), { "shifted" },
+      scan(u8, { 901, 465 + skew * 6 }, { from = { skip = skew }, to = { skip = skew * 3 + 1 } }))
     case(("is right at offset %d, in one run"):format(skew), { "takes all the rows" },
       scan(u8, { 5, 30001 + skew * 2 }, layouts))
   end
@@ -184,7 +190,7 @@ describe("a float sum down whole strips", function()
     assert.truthy(ms.explain(ms.scan, ms.ops.add, x, options).plan:find "descend")
     -- Added one by one, every 1 would be lost. Only those of the first panel may be.
     local last = ms.scan(ms.ops.add, x, options):slice(1, -1, -1)
-    assert.is_true(ms.min(last) > 2 ^ 24 + 1200 and ms.max(last) <= 2 ^ 24 + 1520)
+    assert.equal(0, ms.sum(ms.map("a < 2 ^ 24 + 1200 or a > 2 ^ 24 + 1520", last)))
   end)
 end)
 

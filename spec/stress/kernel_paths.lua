@@ -126,6 +126,10 @@ case("unaligned rows of bytes, backwards and in place", function(device)
   return sum(x, { axis = 1, reverse = true, out = x })
 end)
 
+case("a slice of unaligned rows", function(device)
+  return sum(data(device, { 903, 505 }, ms.u8):slice(2, 3, -1), { axis = 1 })
+end)
+
 case("strips of an odd size of element", function(device)
   return sum(data(device, { 601, 131 }, ms.vector(ms.u8, 7)), { axis = 1 })
 end)

@@ -30,12 +30,21 @@ static int choose_chunks(const ms_task *task, const ms_operand *operand, const m
   return MS_CHUNKED | (flat ? MS_FLAT : 0);
 }
 
+/* Units of under four bytes cannot be fetched in the background, and would take many trips. */
+static bool needs_shifting(const ms_operand *operand, const ms_operand *leader, const ms_plan *plan,
+                           const ms_access *access) {
+  return !(access->flags & MS_CHUNKED) && !access->padding && access->unit < 4 &&
+         has_dense_rows(operand) && llabs(operand->steps[0].stride) >= MS_SECTOR_BYTES &&
+         leader != operand && leads_chunks(leader, plan);
+}
+
 static void choose_mover(const ms_task *task, const ms_operand *operand, const ms_operand *leader,
                          const ms_plan *plan, ms_access *access) {
   uint64_t size = (uint64_t)operand->region.element_size;
   uint64_t row_starts = leads_chunks(leader, plan) ? ms_alignment_bits(leader, 1) : 0;
   access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1) | row_starts);
   access->flags |= MS_STAGED | (access->padding ? 0 : choose_chunks(task, operand, leader, plan));
+  if (needs_shifting(operand, leader, plan, access)) access->flags |= MS_SHIFTED;
   if (leader != operand) access->flags |= MS_FOLLOWS;
   if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN;
   int width = plan->variant.width;

@@ -68,9 +68,12 @@ struct PackCursor {
     unsigned odd = place(down) & UNIT;
     *pointer<Word<UNIT>>(place(down) + (odd ? 0 : LAST * UNIT)) = odd ? units[0] : units[LAST];
 #pragma unroll
-    for (int i = 0; i < LAST; i += 2)
+    for (int i = 0; i < LAST; i += 2) {
+      // NVVM splits such stores into units, and joins them again only in short series.
+      if (i && i % 8 == 0) asm volatile("" ::: "memory");
       pointer<Pair>(place(down) + odd)[i / 2] =
           Pair{odd ? units[i + 1] : units[i], odd ? units[i + 2] : units[i + 1]};
+    }
   }
 
   template <class Operand> MS_DEVICE void load(int down, Pack<Operand, MS_WIDTH> &pack) const {

@@ -245,7 +245,11 @@ template <class Operand> struct PanelStage {
   }
 
   MS_DEVICE void prefetch() const {
-    if constexpr (IS<Operand, MS_PREFETCH_LINES>) {
+    if constexpr (IS<Operand, MS_PREFETCH_SPAN>) {
+      Range chunks = chunks_in(0, {0, bytes});
+      if (threadIdx.x == MS_THREADS - 1 && chunks.low < chunks.high)
+        bulk_prefetch(first + chunks.low, chunks.high - chunks.low);
+    } else if constexpr (IS<Operand, MS_PREFETCH_LINES>) {
       sweep(pieces, (bytes - 1) / CACHE_LINE + 1, 1,
             [&](int piece, int line, int period, int count) {
 #pragma unroll 1

@@ -77,7 +77,9 @@ void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetc
     ms_access *access = &plan->variant.access[i];
     choose_mover(task, operand, out >= 0 && owners[out] == i ? &task->operands[out] : operand, plan,
                  access);
-    if (prefetching && i != out && has_dense_rows(operand)) access->flags |= MS_PREFETCH_LINES;
+    bool at_once = access->flags & MS_FLAT && plan->variant.architecture >= 90;
+    if (prefetching && i != out && has_dense_rows(operand))
+      access->flags |= at_once ? MS_PREFETCH_SPAN : MS_PREFETCH_LINES;
   }
   if (out >= 0) plan->frame.halo = choose_halo(task, out, plan);
 }

@@ -16,6 +16,10 @@ describe("a tile in one piece", function()
     bulk = { "x0:.*bulk.*shifted", "y0:.*bulk.*shifted" },
     call = scan(u8, { rows(u8) }, { from = { skip = 5 }, to = { skip = 15 } }),
   })
+  case("may hold large elements of an odd size", {
+    bulk = { "x0:.*bulk.*shifted" },
+    call = scan(ms.vector(u8, 51), { rows(u8, 51) }, { from = { skip = 1 } }),
+  })
   case("is shifted in place", {
     bulk = { "x0:.*bulk.*shifted", "y0:.*bulk.*shifted" },
     call = scan(words(3), { rows(words(3)) }, { from = "out", to = { skip = 1 } }),

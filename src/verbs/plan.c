@@ -15,7 +15,8 @@ enum { MOST_PANEL_BYTES = 128, MOST_UNEVEN_COLUMNS = 3, FEW_COLUMNS = 64 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
 bool ms_accumulates_bytes(const ms_task *task) {
-  return ms_type_align(task->program->definition.accumulator) == 1;
+  const ms_type *accumulator = task->program->definition.accumulator;
+  return accumulator && ms_type_align(accumulator) == 1;
 }
 
 /* A thread holds such a row at once, and what spills is reserved for every thread of the card. */

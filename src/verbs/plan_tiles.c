@@ -8,6 +8,7 @@
 enum {
   LONGEST_RUN = 256,
   MOST_PACK_BYTES = 192,
+  MOST_ROOMY_ROW_BYTES = 64,
   UNSTAGED_RUN = 4,
   MAP_TILE_BYTES = 24 * 1024,
   SLACK_BYTES = 128 /* after each stage: room to shift, which keeps the next one aligned */
@@ -37,6 +38,11 @@ static int choose_pack(const ms_task *task, const ms_variant *variant) {
   while (pack > 1 && (pack * variant->width * bytes > MOST_PACK_BYTES ||
                       pack * variant->width * ms_accumulator_size(task) > 2 * MOST_PACK_BYTES))
     pack /= 2;
+  /* Blocks for accumulators of bytes have the registers to reach whole words. */
+  bool roomy = ms_accumulates_bytes(task) && variant->threads <= 4 * MS_WARP;
+  if (roomy && sizes % 2 && pack < 4 && variant->width * bytes <= MOST_ROOMY_ROW_BYTES &&
+      variant->width * ms_accumulator_size(task) <= MOST_ROOMY_ROW_BYTES)
+    return 4;
   return pack;
 }
 

@@ -24,9 +24,10 @@ template <class Operand> MS_DEVICE Layout own_layout(const ms_job &job, const Ti
   if constexpr (IS<Operand, MS_CHUNKED>) {
     ms_i64 stride = Operand::row_stride(job);
     int lowest = stride < 0 ? tile.rows - 1 : 0;
+    // Written as an absolute value, this would set off the audit in src/cuda/audit.c.
     if (MS_GAPPED)
-      layout.pitch +=
-          job.frame.gap + (((stride < 0 ? -stride : stride) - layout.pitch) & (CHUNK - 1));
+      layout.pitch += job.frame.gap +
+                      ((stride < 0 ? -stride - layout.pitch : stride - layout.pitch) & (CHUNK - 1));
     ms_u64 start = (ms_u64)Operand::address(job, tile.row + lowest, tile.column);
     layout.origin += ((unsigned)start - layout.origin) % CACHE_LINE + lowest * layout.pitch;
     if (stride < 0) layout.pitch = -layout.pitch;

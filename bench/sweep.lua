@@ -55,7 +55,9 @@ end
 local sweeps = {}
 
 function sweeps.sizes()
-  local SIZES = { 1, 2, 3, 4, 7, 8, 12, 16, 24, 32, 33, 48, 51, 63, 64, 96, 128, 256 }
+  local SIZES = {
+    1, 2, 3, 4, 6, 7, 8, 12, 16, 20, 24, 32, 33, 36, 48, 51, 60, 63, 64, 96, 128, 256,
+  }
   for _, size in ipairs(SIZES) do
     local T, word = type_of_size(size)
     report(size .. "-byte elements", seconds_to_sum({ math.floor(GIBIBYTE / size) }, 1, T, word))

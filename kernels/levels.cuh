@@ -46,6 +46,36 @@ MS_DEVICE Level level_of(const ms_frame &frame, const Tile &tile, int level) {
           (int)(own - first), closes(level)};
 }
 
+// A slot as it was last seen. Asking is apart from checking, so that several can be under way.
+// It takes more registers than Slots::read, so it suits only small totals.
+struct Sighting {
+  CellPair pairs[SLOT_PARTS];
+
+  MS_DEVICE void assume(unsigned epoch) {
+#pragma unroll
+    for (int i = 0; i < SLOT_PARTS; i++) pairs[i] = CellPair::of({}, i, epoch);
+  }
+
+  MS_DEVICE void renew(const Slots &slots, int slot) {
+#pragma unroll
+    for (int i = 0; i < SLOT_PARTS; i++) slots.poll(slot, i, pairs[i]);
+  }
+
+  MS_DEVICE bool is_of(unsigned epoch) const {
+    unsigned staleness = 0;
+#pragma unroll
+    for (int i = 0; i < SLOT_PARTS; i++) staleness |= pairs[i].staleness(epoch);
+    return CellPair::is_current(staleness);
+  }
+
+  MS_DEVICE Total total() const {
+    Total total = {};
+#pragma unroll
+    for (int i = 0; i < SLOT_PARTS; i++) pairs[i].fill(total, i);
+    return total;
+  }
+};
+
 // The join of the entries that a panel awaits at one level, for one pack.
 MS_DEVICE Total await_level(const ms_frame &frame, const Joiner &join, const Level &level,
                             int pack) {

@@ -71,31 +71,57 @@ MS_DEVICE Total join_seats(const Joiner &join, const Board &board, Total total, 
   return scan_lanes(join, total, board.first_seat(), board.seat() + 1);
 }
 
-// Lane i watches the group i + 1 above. Every lane gets the result at the end of the nearest.
-MS_DEVICE Total join_groups(const Joiner &join, const Board &board) {
-  bool watching = lane() < board.group() - board.first_band / MS_GROUP_TILES;
-  unsigned slot = board.group() - 1 - lane();
+// Lane i watches the group i + 1 above, if the sequence reaches that far.
+struct Watch {
+  bool active;
+  unsigned slot;
+
+  MS_DEVICE Watch(const Board &board)
+      : active(lane() < board.group() - board.first_band / MS_GROUP_TILES),
+        slot(board.group() - 1 - lane()) {}
+};
+
+MS_DEVICE int first_lane(bool condition) { return __ffs(__ballot_sync(WHOLE_WARP, condition)) - 1; }
+
+// Totals of one request each are simply read at every look.
+MS_DEVICE Total join_narrow_groups(const Joiner &join, const Board &board) {
+  Watch watch(board);
   Total total = {}, prefix = {};
+  int nearest;
+  for (;; pause()) {
+    bool has_prefix = false, has_total = false;
+    if (watch.active) {
+      has_prefix = board.group_prefixes.read(watch.slot, prefix);
+      has_total = board.group_totals.read(watch.slot, total);
+    }
+    nearest = first_lane(has_prefix);
+    if (nearest >= 0 && __all_sync(WHOLE_WARP, has_total || lane() >= nearest)) break;
+  }
+  prefix = from_lane(prefix, nearest);
+#pragma unroll 1
+  while (nearest--) prefix = join(prefix, from_lane(total, nearest));
+  return prefix;
+}
+
+// Wide totals are read only where they are needed, and joined as they come, from the furthest.
+MS_DEVICE Total join_wide_groups(const Joiner &join, const Board &board) {
+  Watch watch(board);
   int nearest;
   Poll poll;
   for (;; pause()) {
     bool has_prefix = false, has_total = false;
-    if (watching) {
-      has_prefix = PAIRS > 1 ? board.group_prefixes.seems_posted(slot)
-                             : board.group_prefixes.read(slot, prefix);
-      has_total =
-          PAIRS > 1 ? board.group_totals.seems_posted(slot) : board.group_totals.read(slot, total);
+    if (watch.active) {
+      has_prefix = board.group_prefixes.seems_posted(watch.slot);
+      has_total = board.group_totals.seems_posted(watch.slot);
     }
-    nearest = __ffs(__ballot_sync(WHOLE_WARP, has_prefix)) - 1;
-    if (PAIRS <= 1 && lane() == nearest) total = prefix;
-    poll.promised = has_total || lane() == nearest;
-    poll.waiting = lane() <= nearest && (PAIRS > 1 || !poll.promised);
+    nearest = first_lane(has_prefix);
+    poll = {lane() <= nearest, has_total || lane() == nearest};
     if (nearest >= 0) break;
   }
-  // Totals are joined as they come, from the furthest.
   Slots slots = lane() == nearest ? board.group_prefixes : board.group_totals;
+  Total total = {}, prefix = {};
   for (int next = nearest; next >= 0;) {
-    poll.try_reading(slots, slot, total);
+    poll.try_reading(slots, watch.slot, total);
     unsigned waiting = __ballot_sync(WHOLE_WARP, poll.waiting);
 #pragma unroll 1
     for (; next >= 0 && !(waiting >> next & 1); next--) {
@@ -105,6 +131,11 @@ MS_DEVICE Total join_groups(const Joiner &join, const Board &board) {
     if (next >= 0) pause();
   }
   return prefix;
+}
+
+// Every lane gets the result at the end of the nearest group.
+MS_DEVICE Total join_groups(const Joiner &join, const Board &board) {
+  return PAIRS <= 1 ? join_narrow_groups(join, board) : join_wide_groups(join, board);
 }
 
 // Gives every lane the result at the end of the tile above, and posts that at the end of this one.

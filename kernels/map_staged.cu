@@ -15,7 +15,7 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS)
   Share share = share_of(tile);
 #pragma unroll 1
   for (int row = 0; row < share.rows; row += MS_PACK) {
-    TilePacks packs;
+    Packs<MS_PACK> packs;
     load_packs(job, tile, share, row, packs);
 #pragma unroll
     for (int i = 0; i < MS_PACK; i++)

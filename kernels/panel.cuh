@@ -22,8 +22,7 @@ struct Lane {
 
   MS_DEVICE Walkers fresh_walkers() const {
     Walkers walkers = {};
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++)
+    MS_EACH_COLUMN(i)
       if (MS_SEGMENTED && rows)
         walkers.column[i] = ms_walker_at(&job, tile.row + row, tile.column + columns[i]);
     return walkers;
@@ -33,8 +32,7 @@ struct Lane {
   MS_DEVICE void load(const PackCursor &cursor, int done, int down,
                       Pack<Operand, MS_WIDTH> &pack) const {
     if constexpr (IS<Operand, MS_POSITION>) {
-#pragma unroll
-      for (int i = 0; i < MS_WIDTH; i++)
+      MS_EACH_COLUMN(i)
         pack.item[i] = Operand::read(
             Operand::address(job, tile.row + row + done + down, tile.column + columns[i]));
     } else {
@@ -56,8 +54,7 @@ struct Lane {
 #pragma unroll
     for (int down = 0; down < COUNT; down++) {
       Packs<MS_WIDTH> &pack = packs[down];
-#pragma unroll
-      for (int i = 0; i < MS_WIDTH; i++) {
+      MS_EACH_COLUMN(i) {
         ms_place at = {tile.row + row + done + down, tile.column + columns[i], first, last};
         pack.set_outputs(i, ms_walk(&context, &job, &walkers.column[i], pack.inputs(i),
                                     pack.marks<ms_marks>(i), at, WRITING));

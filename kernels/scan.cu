@@ -25,7 +25,7 @@ MS_DEVICE unsigned claim_tile(const ms_job &job, Notes &notes, unsigned turn) {
   await_stores();
   __syncthreads();
   if (threadIdx.x == 0 && (notes.number = number) < frame.tiles) {
-    await_window(frame, number);
+    if (MS_WINDOWED) await_window(frame, number);
     request_tile(job, tile_of(frame, number), &notes.arrival, turn);
   }
   __syncthreads();
@@ -45,10 +45,9 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
   sync_rows();
   scan.look_back(scan.board());
   sync_rows();
-  scan.close_group(scan.board());
+  scan.resume(walkers, scan.board(), above);
   if (!scan.writes()) return;
 
-  scan.resume(walkers, scan.board(), above);
   scan.walk<true>(walkers);
   if (MS_EMIT == MS_EMIT_EACH) store_tile(job, tile);
 }

@@ -25,11 +25,11 @@ struct CellPair {
   MS_DEVICE unsigned high(int i) const { return (unsigned)(cell[i] >> 32); }
 
   MS_DEVICE void fill(Total &total, int number) const {
-    unsigned words[3] = {(unsigned)cell[0], __byte_perm(high(0), high(PAIRS > 0), 0x5410),
-                         (unsigned)cell[PAIRS > 0]};
-#pragma unroll
-    for (int i = 0; i < 3; i++)
-      if (3 * number + i < POSTED_WORDS) total.set_word(3 * number + i, words[i]);
+    int first = 3 * number;
+    total.set_word(first, (unsigned)cell[0]);
+    if (first + 1 < POSTED_WORDS)
+      total.set_word(first + 1, __byte_perm(high(0), high(PAIRS > 0), 0x5410));
+    if (first + 2 < POSTED_WORDS) total.set_word(first + 2, (unsigned)cell[PAIRS > 0]);
   }
 
   // Those of several pairs can be or-ed together. They are all current if `is_current` says so.
@@ -40,7 +40,6 @@ struct CellPair {
 };
 
 constexpr int SLOT_PARTS = PAIRS ? PAIRS : 1; // a lone cell is the first of a pair
-constexpr int UNROLLED_PARTS = UNROLLED<POSTED_WORDS> == POSTED_WORDS ? SLOT_PARTS : 1;
 
 // A row of slots. They lie pair by pair, so that a warp's read of one pair is one piece of memory.
 struct Slots {
@@ -57,14 +56,13 @@ struct Slots {
   }
 
   MS_DEVICE void post(unsigned slot, const Total &total) const {
-#pragma unroll(UNROLLED_PARTS)
-    for (int i = 0; i < SLOT_PARTS; i++) {
+    MS_EACH_PART(i, SLOT_PARTS, POSTED_WORDS, {
       CellPair pair = CellPair::of(total, i, epoch);
       if constexpr (PAIRS)
         post_pair(place(slot, i), pair.cell);
       else
         post_word(place(slot, i), pair.cell[0]);
-    }
+    })
   }
 
   MS_DEVICE void poll(unsigned slot, int part, CellPair &pair) const {
@@ -82,47 +80,16 @@ struct Slots {
   // Returns whether the total was all there.
   MS_DEVICE bool read(unsigned slot, Total &total) const {
     unsigned staleness = 0;
-#pragma unroll(UNROLLED_PARTS)
-    for (int i = 0; i < SLOT_PARTS; i++) {
+    MS_EACH_PART(i, SLOT_PARTS, POSTED_WORDS, {
       CellPair pair;
       poll(slot, i, pair);
       pair.fill(total, i);
       staleness |= pair.staleness(epoch);
-    }
+    })
 #if MS_RESTARTS && !MS_SEGMENTED
     total.restarts = 0;
 #endif
     return CellPair::is_current(staleness);
-  }
-};
-
-// A slot as it was last seen. Asking is apart from checking, so that several can be under way.
-// It takes more registers than Slots::read, so it suits only small totals.
-struct Sighting {
-  CellPair pairs[SLOT_PARTS];
-
-  MS_DEVICE void assume(unsigned epoch) {
-#pragma unroll
-    for (int i = 0; i < SLOT_PARTS; i++) pairs[i] = CellPair::of({}, i, epoch);
-  }
-
-  MS_DEVICE void renew(const Slots &slots, int slot) {
-#pragma unroll
-    for (int i = 0; i < SLOT_PARTS; i++) slots.poll(slot, i, pairs[i]);
-  }
-
-  MS_DEVICE bool is_of(unsigned epoch) const {
-    unsigned staleness = 0;
-#pragma unroll
-    for (int i = 0; i < SLOT_PARTS; i++) staleness |= pairs[i].staleness(epoch);
-    return CellPair::is_current(staleness);
-  }
-
-  MS_DEVICE Total total() const {
-    Total total = {};
-#pragma unroll
-    for (int i = 0; i < SLOT_PARTS; i++) pairs[i].fill(total, i);
-    return total;
   }
 };
 

@@ -137,6 +137,10 @@ template <class Operand> struct Stage : Unstaged {
   MS_DEVICE void prefetch() const {
     if constexpr (IS<Operand, MS_PREFETCH_SPAN>) {
       if (threadIdx.x != 32 % MS_THREADS) return;
+      if constexpr (FLAT && UNIT == 16) {
+        if (whole_unit_bytes()) bulk_prefetch(corner, whole_unit_bytes());
+        return;
+      }
       ms_i64 reach = (tile.rows - 1) * Operand::row_stride(job);
       ms_i64 low = ((ms_i64)corner + ms_least(reach, 0) + 15) & ~15ll;
       ms_i64 high = ((ms_i64)corner + reach - ms_least(reach, 0) + SIZE) & ~15ll;

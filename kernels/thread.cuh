@@ -25,23 +25,39 @@ template <class Operand, int FLAG> constexpr bool IS = (Operand::FLAGS & FLAG) !
 template <int BYTES> constexpr int WIDEST_UNIT = (BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16;
 
 // Longer loops stay rolled: their values would not fit in registers anyway.
-template <int COUNT> constexpr int UNROLLED = COUNT <= (MS_LARGE_ACCUMULATOR ? 16 : 66) ? COUNT : 1;
+template <int WORDS, int COUNT = WORDS>
+constexpr int UNROLLED = WORDS <= (MS_LARGE_ACCUMULATOR ? 16 : 66) ? COUNT : 1;
+
+// Loops of only a pass or two would add a tenth to the compile time, so these two leave them out.
+// A lambda costs nearly as much.
+#if MS_WIDTH == 1
+#define MS_EACH_COLUMN(i) if (constexpr int i = 0; true)
+#else
+#define MS_EACH_COLUMN(i) _Pragma("unroll") for (int i = 0; i < MS_WIDTH; i++)
+#endif
+
+// Runs a statement for each of the COUNT parts of a value of so many WORDS.
+#define MS_EACH_PART(i, COUNT, WORDS, ...)                                                         \
+  if constexpr (constexpr int UNROLL = UNROLLED<WORDS, COUNT>; COUNT > 2) {                        \
+    _Pragma("unroll(UNROLL)") for (int i = 0; i < COUNT; i++) __VA_ARGS__;                         \
+  } else {                                                                                         \
+    if constexpr (constexpr int i = 0; COUNT > 0) __VA_ARGS__;                                     \
+    if constexpr (constexpr int i = 1; COUNT > 1) __VA_ARGS__;                                     \
+  }
 
 // Both move a value in words of UNIT bytes, which may be wider than its own alignment.
 template <int UNIT, class T> MS_DEVICE void load_words(T &value, const char *from) {
   constexpr int COUNT = sizeof(T) / UNIT;
-#pragma unroll(UNROLLED <COUNT>)
-  for (int i = 0; i < COUNT; i++) {
+  MS_EACH_PART(i, COUNT, COUNT, {
     Word<UNIT> word = ((const Word<UNIT> *)from)[i];
     memcpy((char *)&value + i * UNIT, &word, UNIT);
-  }
+  })
 }
 
 template <int UNIT, bool FLEETING = false, class T>
 MS_DEVICE void store_words(char *to, const T &value) {
   constexpr int COUNT = sizeof(T) / UNIT;
-#pragma unroll(UNROLLED <COUNT>)
-  for (int i = 0; i < COUNT; i++) {
+  MS_EACH_PART(i, COUNT, COUNT, {
     const ms_u8 *from = (const ms_u8 *)&value + i * UNIT;
     if constexpr (UNIT == 4 && alignof(T) == 1) {
       store_word<FLEETING>((FourBytes *)to + i, FourBytes{from[0], from[1], from[2], from[3]});
@@ -50,7 +66,7 @@ MS_DEVICE void store_words(char *to, const T &value) {
       memcpy(&word, from, UNIT);
       store_word<FLEETING>((Word<UNIT> *)to + i, word);
     }
-  }
+  })
 }
 
 using Chunk = Word<16>;

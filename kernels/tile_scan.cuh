@@ -3,13 +3,14 @@
 
 namespace ms {
 
-// What lies above a run is noted in pieces, the furthest first.
-enum Piece { ABOVE_GROUP, PREVIOUS_GROUP, IN_GROUP, IN_TILE, IN_WARP };
+// What lies above a run is noted in pieces, the furthest first. WHOLE_GROUP is a branch off them:
+// it ends the prefix that a group's last tile posts.
+enum Piece { ABOVE_GROUP, PREVIOUS_GROUP, WHOLE_GROUP, IN_GROUP, IN_TILE, IN_WARP };
 
 // What the warps above one another, which share columns, tell each other.
 struct ColumnNotes {
   Total warps[MS_ROW_WARPS]; // each warp's total, and then the join of it and those above
-  Total pieces[IN_TILE], whole_group;
+  Total pieces[IN_TILE];
 };
 
 struct Notes {
@@ -19,32 +20,35 @@ struct Notes {
 };
 static_assert(MS_STAGE_BYTES + sizeof(Notes) <= MS_SHARED_BYTES, "the plan reserves the notes");
 
-// Where sequences start within a thread's run. Lengths are cut to just over a run.
-struct Course {
+// Where sequences start within a thread's run, which it takes in packs of PACK rows. Lengths are
+// cut to just over a run.
+template <int PACK> struct Course {
   int until; // rows from the present pack to the next start
-  int length, stride;
-  unsigned pattern; // bit i: a sequence starts i rows after another
+  int length, stride = PACK;
+  unsigned pattern = 1; // bit i: a sequence starts i rows after another
 
-  MS_DEVICE Course(ms_i64 position, ms_i64 whole_length) {
-    until = position ? (int)ms_least(whole_length - position, MS_RUN + 1) : 0;
-    length = (int)ms_least(whole_length, MS_RUN + 1);
-    stride = MS_PACK;
-    pattern = 1;
+  MS_DEVICE Course(int until, ms_i64 whole_length)
+      : until(until), length((int)ms_least(whole_length, MS_RUN + 1)) {
 #pragma unroll 1
-    for (int start = length; start <= MS_PACK; start += length) {
+    for (int start = length; start <= PACK; start += length) {
       pattern |= 1u << start;
       stride -= length;
+      if (!MS_BATCHED) break;
     }
   }
 
-  // Bit i: row i of the pack starts a sequence, so the row before ends one.
-  MS_DEVICE unsigned starts() const { return until <= MS_PACK ? pattern << until : 0; }
-
-  MS_DEVICE void advance() {
+  // Bit i: row i of the pack starts a sequence, so the row before ends one. Moves on to the next.
+  MS_DEVICE unsigned take_starts() {
+    unsigned starts = until <= PACK ? pattern << until : 0;
     until -= stride;
     if (until < 0) until += length;
+    return starts;
   }
 };
+
+// A lone sequence has only two warps that are not plain, so their code is better short than fast.
+constexpr bool FEW_EDGES = MS_PLAIN_UNROLL && !MS_BATCHED && !MS_INTERLEAVED && !MS_HAS_COLUMNS;
+constexpr int EDGE_PACK = FEW_EDGES ? (MS_PACK + 3) / 4 : MS_PACK;
 
 struct TileScan {
   const ms_job &job;
@@ -52,19 +56,20 @@ struct TileScan {
   const Tile tile;
   const Share share;
   ColumnNotes &notes;
-  Course course;
+  int until; // rows from the run's first to the next start, or just over a run
   // The warp's rows and columns are all real and, in a call on one sequence, at neither end of it.
   bool plain;
   bool quiet; // besides, no sequence starts or ends among them
 
   MS_DEVICE TileScan(const ms_job &job, ms_context &context, const Tile &tile, Notes &all_notes)
       : job(job), context(context), tile(tile), share(share_of(tile)),
-        notes(all_notes.columns[share.column_warp]),
-        course(position_of(job.frame, tile, share.row), job.frame.length.value) {
+        notes(all_notes.columns[share.column_warp]) {
+    ms_i64 position = position_of(job.frame, tile, share.row);
+    until = position ? (int)ms_least(job.frame.length.value - position, MS_RUN + 1) : 0;
     plain = __all_sync(WHOLE_WARP, tile.rows - share.row >= MS_RUN &&
                                        tile.columns - share.column >= MS_WIDTH &&
-                                       (MS_BATCHED || course.until > MS_RUN));
-    quiet = MS_BATCHED && MS_PACK >= 16 && __all_sync(WHOLE_WARP, plain && course.until > MS_RUN);
+                                       (MS_BATCHED || until > MS_RUN));
+    quiet = MS_BATCHED && MS_PACK >= 16 && __all_sync(WHOLE_WARP, plain && until > MS_RUN);
   }
 
   MS_DEVICE Joiner joiner() const { return {context, share.columns}; }
@@ -84,56 +89,52 @@ struct TileScan {
 
   MS_DEVICE Walkers fresh_walkers() const {
     Walkers walkers = {};
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++)
+    MS_EACH_COLUMN(i)
       if (MS_SEGMENTED && share.rows && i < share.columns)
         walkers.column[i] =
             ms_walker_at(&job, tile.row + share.row, tile.column + share.column + i);
     return walkers;
   }
 
-  template <bool WRITING, bool PLAIN, bool STARTS = !PLAIN || MS_BATCHED>
-  MS_DEVICE void walk_pack(Walkers &walkers, Course &here, int row) const {
-    TilePacks packs;
+  template <bool WRITING, bool PLAIN, int PACK = PLAIN ? MS_PACK : EDGE_PACK>
+  MS_DEVICE void walk_pack(Walkers &walkers, int row, unsigned starts) const {
+    Packs<PACK * MS_WIDTH> packs;
     load_packs(job, tile, share, row, packs);
-    unsigned starts = STARTS ? here.starts() : 0;
-    here.advance();
 #pragma unroll
-    for (int down = 0; down < MS_PACK; down++) {
-#pragma unroll
-      for (int across = 0; across < MS_WIDTH; across++) {
+    for (int down = 0; down < PACK; down++) {
+      MS_EACH_COLUMN(across) {
         // Only a pack's later rows can be past the end; the loop over packs stops in time.
-        if (!PLAIN && ((down && row + down >= share.rows) || (across && across >= share.columns)))
-          continue;
+        bool real = (!down || row + down < share.rows) && (!across || across < share.columns);
         ms_place at = {tile.row + share.row + row + down, tile.column + share.column + across,
                        (starts >> down & 1) != 0, (starts >> down & 2) != 0};
-        int i = down * MS_WIDTH + across;
-        packs.set_outputs(i, ms_walk(&context, &job, &walkers.column[across], packs.inputs(i),
-                                     packs.marks<ms_marks>(i), at, WRITING));
+        if (int i = down * MS_WIDTH + across; PLAIN || real)
+          packs.set_outputs(i, ms_walk(&context, &job, &walkers.column[across], packs.inputs(i),
+                                       packs.template marks<ms_marks>(i), at, WRITING));
       }
     }
     if (WRITING) store_packs(job, tile, share, row, packs);
   }
 
   template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
-    Course here = course;
     // With bytes, testing each for a start costs as much as the rest. Long sequences need not.
     if constexpr (MS_BATCHED && MS_PLAIN_UNROLL && MS_PACK >= 16) {
       if (quiet) {
 #pragma unroll 1
-        for (int row = 0; row < MS_RUN; row += MS_PACK)
-          walk_pack<WRITING, true, false>(walkers, here, row);
+        for (int row = 0; row < MS_RUN; row += MS_PACK) walk_pack<WRITING, true>(walkers, row, 0);
         return;
       }
     }
     if (MS_PLAIN_UNROLL && plain) {
       constexpr int UNROLL = MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1;
+      Course<MS_PACK> course(until, job.frame.length.value);
 #pragma unroll(UNROLL)
-      for (int row = 0; row < MS_RUN; row += MS_PACK) walk_pack<WRITING, true>(walkers, here, row);
+      for (int row = 0; row < MS_RUN; row += MS_PACK)
+        walk_pack<WRITING, true>(walkers, row, MS_BATCHED ? course.take_starts() : 0);
     } else if (share.columns) {
+      Course<EDGE_PACK> course(until, job.frame.length.value);
 #pragma unroll 1
-      for (int row = 0; row < share.rows; row += MS_PACK)
-        walk_pack<WRITING, false>(walkers, here, row);
+      for (int row = 0; row < share.rows; row += EDGE_PACK)
+        walk_pack<WRITING, false>(walkers, row, course.take_starts());
     }
   }
 
@@ -168,7 +169,7 @@ struct TileScan {
     Total total = join_seats(joiner(), own_group ? board : board.above(), own, own_group);
     if (own_group && lane() + 1 == board.seat()) notes.pieces[IN_GROUP] = total;
     if (lane() != MS_GROUP_TILES - 1) return;
-    (own_group ? notes.whole_group : notes.pieces[PREVIOUS_GROUP]) = total;
+    notes.pieces[own_group ? WHOLE_GROUP : PREVIOUS_GROUP] = total;
     if (own_group && board.closes_group()) board.group_totals.post(board.group(), total);
   }
 
@@ -212,32 +213,35 @@ struct TileScan {
     return pieces | 1 << PREVIOUS_GROUP | board.above().needs_groups() << ABOVE_GROUP;
   }
 
-  // Joins pieces from the furthest, in the order of join_groups, and then `nearest` if it is named.
-  MS_DEVICE Total join_pieces(unsigned pieces, const Total &nearest) const {
-    Total total = nearest;
-#pragma unroll 1
-    for (bool any = false; pieces; pieces &= pieces - 1, any = true) {
-      Total piece = nearest;
-      if (int name = __ffs(pieces) - 1; name != IN_WARP)
-        piece = *(name == IN_TILE ? notes.warps + share.row_warp - 1 : notes.pieces + name);
-      total = any ? joiner()(total, piece) : piece;
-    }
-    return total;
+  MS_DEVICE unsigned pieces_to_join(const Board &board) const {
+    unsigned pieces = pieces_above_tile(board);
+    bool closes = !MS_RELAYED && chained() && board.closes_group() && share.run == 0;
+    if (closes) pieces |= 1 << WHOLE_GROUP;
+    if (!writes()) return closes ? pieces & ~(1 << IN_GROUP) : 0;
+    return pieces | (share.row_warp > 0) << IN_TILE | (lane() > 0) << IN_WARP;
   }
 
-  MS_DEVICE void close_group(const Board &board) const {
-    if (MS_RELAYED || !chained() || !board.closes_group() || share.run != 0 || !share.columns)
-      return;
-    unsigned pieces = (pieces_above_tile(board) & ~(1 << IN_GROUP)) | 1 << IN_WARP;
-    board.group_prefixes.post(board.group(), join_pieces(pieces, notes.whole_group));
-  }
-
-  // Tells the walkers the result at the row above their run.
+  // Tells the walkers the result at the row above their run. Pieces are joined from the furthest,
+  // in the order of join_groups.
   MS_DEVICE void resume(Walkers &walkers, const Board &board, const Total &above_in_warp) const {
     if (!share.rows || !share.columns) return;
-    unsigned pieces =
-        pieces_above_tile(board) | (share.row_warp > 0) << IN_TILE | (lane() > 0) << IN_WARP;
-    walkers.resume(join_pieces(pieces, above_in_warp), !pieces);
+    Total total = above_in_warp;
+    bool any = false;
+#pragma unroll 1
+    for (unsigned pieces = pieces_to_join(board); pieces; pieces &= pieces - 1) {
+      int name = __ffs(pieces) - 1;
+      Total piece = above_in_warp;
+      if (name != IN_WARP)
+        piece = *(name == IN_TILE ? notes.warps + share.row_warp - 1 : notes.pieces + name);
+      if (any) piece = joiner()(total, piece);
+      if (!MS_RELAYED && name == WHOLE_GROUP) {
+        board.group_prefixes.post(board.group(), piece);
+      } else {
+        total = piece;
+        any = true;
+      }
+    }
+    walkers.resume(total, !any);
   }
 };
 

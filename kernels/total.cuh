@@ -39,8 +39,7 @@ struct Joiner {
   int columns;
 
   MS_DEVICE Total operator()(const Total &earlier, Total later) const {
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) {
+    MS_EACH_COLUMN(i) {
       bool joined = i == 0 || i < columns;
 #if MS_RESTARTS
       joined &= !(later.restarts >> i & 1);
@@ -63,8 +62,7 @@ struct Walkers {
 
   MS_DEVICE Total total() const {
     Total total = {};
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) {
+    MS_EACH_COLUMN(i) {
       total.value[i] = column[i].run;
 #if MS_RESTARTS
       total.restarts |= (unsigned)column[i].restarted << i;
@@ -78,8 +76,7 @@ struct Walkers {
 
   // Takes the result at the row above. If there is `none`, a sequence starts, which drops it.
   MS_DEVICE void resume(const Total &above, bool none) {
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) ms_walker_resume(&column[i], above.value[i]);
+    MS_EACH_COLUMN(i) ms_walker_resume(&column[i], above.value[i]);
 #if MS_COUNTS_SEGMENTS
     column[0].segments = none ? 0 : above.segments;
 #endif
@@ -87,8 +84,7 @@ struct Walkers {
 
   // Makes the results so far the bases of new runs, under MS_ANCHORED.
   MS_DEVICE void anchor(ms_context &context) {
-#pragma unroll
-    for (int i = 0; i < MS_WIDTH; i++) {
+    MS_EACH_COLUMN(i) {
       ms_walker_resume(&column[i], ms_walker_result(&context, &column[i]));
       column[i].has_run = false;
     }

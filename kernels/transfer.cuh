@@ -70,9 +70,7 @@ MS_DEVICE void await_stores() {
   if (STORES_IN_BULK && threadIdx.x == 0) bulk_await_stores<0>();
 }
 
-// ---- A thread's own rows, MS_PACK at a time. `row` counts from the start of its run ----
-
-using TilePacks = Packs<MS_PACK * MS_WIDTH>;
+// ---- A thread's own rows, a pack at a time. `row` counts from the start of its run ----
 
 template <class Operand> MS_DEVICE char *pack_address(const Share &share, int row) {
   using Layout = Stage<Operand>;
@@ -81,11 +79,11 @@ template <class Operand> MS_DEVICE char *pack_address(const Share &share, int ro
 }
 
 // Visits the real elements of a pack that is not staged, with their addresses.
-template <class Operand, class Visit>
+template <class Operand, int COUNT, class Visit>
 MS_DEVICE void visit_unstaged(const ms_job &job, const Tile &tile, const Share &share, int row,
                               Visit visit) {
 #pragma unroll
-  for (int i = 0; i < MS_PACK * MS_WIDTH; i++) {
+  for (int i = 0; i < COUNT; i++) {
     int down = row + i / MS_WIDTH, across = i % MS_WIDTH;
     if (down < share.rows && across < share.columns)
       visit(i, Operand::address(job, tile.row + share.row + down,
@@ -99,7 +97,7 @@ MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share
   if constexpr (IS<Operand, MS_STAGED>)
     load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand>(share, row));
   else
-    visit_unstaged<Operand>(job, tile, share, row,
+    visit_unstaged<Operand, COUNT>(job, tile, share, row,
                             [&](int i, char *address) { pack.item[i] = Operand::read(address); });
 }
 
@@ -109,20 +107,22 @@ MS_DEVICE void store_pack(const ms_job &job, const Tile &tile, const Share &shar
   if constexpr (IS<Operand, MS_STAGED>)
     store_words<WIDEST_UNIT<sizeof pack>>(pack_address<Operand>(share, row), pack);
   else
-    visit_unstaged<Operand>(job, tile, share, row, [&](int i, char *address) {
+    visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
       *(typename Operand::Element *)address = pack.item[i];
     });
 }
 
+template <int COUNT>
 MS_DEVICE void load_packs(const ms_job &job, const Tile &tile, const Share &share, int row,
-                          TilePacks &packs) {
+                          Packs<COUNT> &packs) {
 #define MS_LOAD_PACK(name) load_pack(job, tile, share, row, packs.name);
   MS_READ_OPERANDS(MS_LOAD_PACK)
 }
 
 // An output may share its stage with an input: a thread overwrites only what it has read.
+template <int COUNT>
 MS_DEVICE void store_packs(const ms_job &job, const Tile &tile, const Share &share, int row,
-                           const TilePacks &packs) {
+                           const Packs<COUNT> &packs) {
 #define MS_STORE_PACK(name) store_pack(job, tile, share, row, packs.name);
   MS_EACH_OUTPUTS(MS_STORE_PACK)
 }

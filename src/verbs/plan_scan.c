@@ -54,16 +54,13 @@ static int64_t board_slots(const ms_plan *plan) {
   return plan->frame.chains.value * plan->variant.column_warps * slots;
 }
 
-static void chain_tiles(const ms_task *task, const ms_tuning *tuning, int64_t tile_bytes,
-                        ms_plan *plan) {
-  ms_variant *variant = &plan->variant;
-  variant->relayed = plan->frame.chains.value >= tuning->relay_chains;
-  ms_plan_board(task, board_slots(plan), plan);
-  /* Threads that load for themselves take long enough to fall into step, like wide totals. */
-  int64_t window_bytes = tuning->window_bytes;
-  if (!window_bytes && plan->frame.strips.value == 1 && !(variant->access[0].flags & MS_BULK))
-    window_bytes = (int64_t)SLOW_WINDOW_BYTES * task->target.processors * (tuning->ahead_bytes > 0);
-  if (!variant->relayed) plan->frame.window = ms_divide_up(window_bytes, tile_bytes);
+/* Threads that load for themselves take long enough to fall into step, like wide totals. */
+static int64_t choose_window_bytes(const ms_task *task, const ms_tuning *tuning,
+                                   const ms_plan *plan) {
+  if (plan->variant.relayed) return 0;
+  if (tuning->window_bytes) return tuning->window_bytes;
+  bool slow = plan->frame.strips.value == 1 && !(plan->variant.access[0].flags & MS_BULK);
+  return slow && tuning->ahead_bytes ? (int64_t)SLOW_WINDOW_BYTES * task->target.processors : 0;
 }
 
 /* Prefetching a stepped view brings its gaps along. */
@@ -91,5 +88,11 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   plan->frame.tiles = plan->blocks;
   int64_t tile_bytes = (int64_t)variant->tile_rows * variant->tile_columns * ms_bytes_read(task);
   plan->frame.ahead = tuning.ahead_bytes / (tile_bytes * spread(task, variant));
-  if (!whole && plan->frame.bands > 1) chain_tiles(task, &tuning, tile_bytes, plan);
+  bool chained = !whole && plan->frame.bands > 1;
+  variant->relayed = chained && plan->frame.chains.value >= tuning.relay_chains;
+  int64_t window_bytes = choose_window_bytes(task, &tuning, plan);
+  variant->windowed = window_bytes > 0;
+  if (!chained) return;
+  ms_plan_board(task, board_slots(plan), plan);
+  plan->frame.window = ms_divide_up(window_bytes, tile_bytes);
 }

@@ -110,6 +110,7 @@ static void define_options(ms_text *source, const ms_variant *variant) {
   define(source, "HAS_COLUMNS", variant->has_columns);
   define(source, "INTERLEAVED", variant->interleaved);
   define(source, "RELAYED", variant->relayed);
+  define(source, "WINDOWED", variant->windowed);
   define(source, "BATCHED", variant->batched);
   define(source, "SEGMENTED", segmented);
   define(source, "RESTARTS", variant->batched || segmented);

@@ -83,8 +83,7 @@ struct PackCursor {
     } else if constexpr (MS_READS_AROUND && PLACES == 1 && AROUND < BYTES / Operand::UNIT) {
       load_around<AROUND>(down, pack);
     } else {
-      MS_EACH_COLUMN(i)
-        load_words<Operand::UNIT>(pack.item[i], address<Operand>(down, i));
+      MS_EACH_COLUMN (i) load_words<Operand::UNIT>(pack.item[i], address<Operand>(down, i));
     }
   }
 
@@ -96,7 +95,7 @@ struct PackCursor {
     } else if constexpr (MS_WIDTH == 1 && UNIT < 4 && BYTES / UNIT % 2 && BYTES / UNIT > 4) {
       store_pairs<UNIT>(down, pack);
     } else {
-      MS_EACH_COLUMN(i) store_words<UNIT>(address<Operand>(down, i), pack.item[i]);
+      MS_EACH_COLUMN (i) store_words<UNIT>(address<Operand>(down, i), pack.item[i]);
     }
   }
 };

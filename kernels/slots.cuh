@@ -62,7 +62,7 @@ struct Slots {
         post_pair(place(slot, i), pair.cell);
       else
         post_word(place(slot, i), pair.cell[0]);
-    })
+    });
   }
 
   MS_DEVICE void poll(unsigned slot, int part, CellPair &pair) const {
@@ -85,7 +85,7 @@ struct Slots {
       poll(slot, i, pair);
       pair.fill(total, i);
       staleness |= pair.staleness(epoch);
-    })
+    });
 #if MS_RESTARTS && !MS_SEGMENTED
     total.restarts = 0;
 #endif

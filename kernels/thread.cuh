@@ -51,7 +51,7 @@ template <int UNIT, class T> MS_DEVICE void load_words(T &value, const char *fro
   MS_EACH_PART(i, COUNT, COUNT, {
     Word<UNIT> word = ((const Word<UNIT> *)from)[i];
     memcpy((char *)&value + i * UNIT, &word, UNIT);
-  })
+  });
 }
 
 template <int UNIT, bool FLEETING = false, class T>
@@ -66,7 +66,7 @@ MS_DEVICE void store_words(char *to, const T &value) {
       memcpy(&word, from, UNIT);
       store_word<FLEETING>((Word<UNIT> *)to + i, word);
     }
-  })
+  });
 }
 
 using Chunk = Word<16>;

@@ -3,7 +3,7 @@
 namespace ms {
 
 template <class Shuffle> MS_DEVICE Total shuffled(Total total, Shuffle shuffle) {
-  MS_EACH_PART(i, Total::WORDS, Total::WORDS, total.set_word(i, shuffle(total.word(i))))
+  MS_EACH_PART(i, Total::WORDS, Total::WORDS, total.set_word(i, shuffle(total.word(i))));
   return total;
 }
 

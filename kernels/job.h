@@ -20,7 +20,7 @@ typedef struct ms_step {
 } ms_step;
 
 /* Eight totals of one level make one of the next. See levels.cuh. */
-enum { MS_LEVEL_BITS = 3, MS_MOST_LEVELS = 3 };
+enum { MS_LEVEL_BITS = 3, MS_MOST_LEVELS = 2 };
 
 /* The start of every kernel's argument. Operands and captures follow it. */
 typedef struct ms_frame {

@@ -63,15 +63,13 @@ struct PanelScan {
     __syncthreads();
   }
 
-  // Posts the entries that are left: those above level 1, and the top's.
-  MS_DEVICE void close_levels(int pack, Total own) const {
+  MS_DEVICE void close_top(int pack, Total own) const {
+    const Level &top = notes.levels[job.frame.levels];
+    if (!top.closes) return;
 #pragma unroll 1
-    for (int level = 0, top = job.frame.levels; level <= top; level++) {
-      const Level &next = notes.levels[level + (level < top)];
-      if (!next.closes) return;
+    for (int level = 0; level <= job.frame.levels; level++)
       if (notes.levels[level].count) own = joiner()(notes.get(level * lanes + pack), own);
-      if (level == top || (level > 0 && level + 1 < top)) next.post(job.frame, pack, own);
-    }
+    top.post(job.frame, pack, own);
   }
 
   // Teams of whole warps take the levels at once. An entry at level 1 is posted without waiting for
@@ -83,6 +81,7 @@ struct PanelScan {
     Total own = {};
     if (team == 0 && real) own = notes.get((runs() - 1) * lanes + member);
     __syncthreads();
+    static_assert(MS_MOST_LEVELS == 2, "no level lies between 1 and the top");
     int top = job.frame.levels, last = team + 1 < teams ? ms_min_u32(team, top) : top;
 #pragma unroll 1
     for (int level = team; level <= last && real; level++) {
@@ -92,7 +91,7 @@ struct PanelScan {
       notes.put(level * lanes + member, part);
     }
     __syncthreads();
-    if (team == 0 && real) close_levels(member, own);
+    if (team == 0 && real) close_top(member, own);
   }
 
   // Joins the levels' parts from the furthest, and then the runs above in the panel.

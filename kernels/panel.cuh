@@ -22,7 +22,7 @@ struct Lane {
 
   MS_DEVICE Walkers fresh_walkers() const {
     Walkers walkers = {};
-    MS_EACH_COLUMN(i)
+    MS_EACH_COLUMN (i)
       if (MS_SEGMENTED && rows)
         walkers.column[i] = ms_walker_at(&job, tile.row + row, tile.column + columns[i]);
     return walkers;
@@ -32,7 +32,7 @@ struct Lane {
   MS_DEVICE void load(const PackCursor &cursor, int done, int down,
                       Pack<Operand, MS_WIDTH> &pack) const {
     if constexpr (IS<Operand, MS_POSITION>) {
-      MS_EACH_COLUMN(i)
+      MS_EACH_COLUMN (i)
         pack.item[i] = Operand::read(
             Operand::address(job, tile.row + row + done + down, tile.column + columns[i]));
     } else {
@@ -54,7 +54,7 @@ struct Lane {
 #pragma unroll
     for (int down = 0; down < COUNT; down++) {
       Packs<MS_WIDTH> &pack = packs[down];
-      MS_EACH_COLUMN(i) {
+      MS_EACH_COLUMN (i) {
         ms_place at = {tile.row + row + done + down, tile.column + columns[i], first, last};
         pack.set_outputs(i, ms_walk(&context, &job, &walkers.column[i], pack.inputs(i),
                                     pack.marks<ms_marks>(i), at, WRITING));
@@ -74,7 +74,8 @@ struct Lane {
     MS_TRAVELLERS(MS_START_CURSOR)
     ms_i64 position = MS_ONE_RUN && !MS_DESCENDS ? 0 : position_of(job.frame, tile, row),
            length = job.frame.length.value;
-    int end = (int)ms_least(length - position, rows + 1); // of the present sequence
+    constexpr bool ENDS = MS_BATCHED || (WRITING && MS_WRITES_AT_END);
+    int end = ENDS ? (int)ms_least(length - position, rows + 1) : rows + 1; // of the sequence
     bool first = position == 0;
 #pragma unroll 1
     for (int done = 0; done < rows;) {
@@ -87,6 +88,7 @@ struct Lane {
           take_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, done, false,
                                                                     false);
       }
+      if (!ENDS && MS_PLAIN_UNROLL == 1) break; // which spares wide walkers many moves
       first = MS_BATCHED && last;
       if (first) end += (int)ms_least(length, rows + 1);
     }

@@ -103,17 +103,20 @@ template <class Operand> struct PanelStage {
             (unsigned)(first_shared + (FLAT ? 0 : piece * layout.pitch) + byte)};
   }
 
-  // Rows that are a multiple of 32 apart are aligned alike, so one test serves a whole streak.
+  // Rows so many apart lie alike in their sectors, so one test serves a whole streak of them.
+  MS_DEVICE unsigned alike_rows() const {
+    unsigned bits = aligned() ? 0 : Operand::row_stride(job);
+    return 2 * MS_SECTOR_BYTES >> __ffs(bits | MS_SECTOR_BYTES);
+  }
+
   template <int BYTES, bool LOADING, class Place>
   MS_DEVICE void move_down(int width, Place place) const {
-    sweep(pieces, width, aligned() ? 1 : MS_SECTOR_BYTES,
-          [&](int piece, int unit, int period, int count) {
-            int byte;
-            if (!place(piece, unit, byte)) return;
-            move_units<BYTES, LOADING>(count,
-                                       Streak(spot(piece, byte), period * Operand::row_stride(job),
-                                              period * layout.pitch));
-          });
+    sweep(pieces, width, alike_rows(), [&](int piece, int unit, int period, int count) {
+      int byte;
+      if (!place(piece, unit, byte)) return;
+      move_units<BYTES, LOADING>(count, Streak(spot(piece, byte), period * Operand::row_stride(job),
+                                               period * layout.pitch));
+    });
   }
 
   // Which chunk one of `count` threads takes, counting from the one at `first`. They are rotated,

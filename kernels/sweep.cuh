@@ -78,16 +78,18 @@ MS_DEVICE void shift_chunks(int count, Streak next) {
 }
 
 // Shares out `lines` of `width` units. Neighbouring threads take neighbouring units, and each keeps
-// to its place in every so many lines: a number that `multiple` divides.
+// to every so many lines: a number that `multiple` divides. So it can work out their alignment
+// once.
 template <class Visit>
 MS_DEVICE void sweep(unsigned lines, unsigned width, unsigned multiple, Visit visit) {
-  unsigned period = multiple * ms_max_u32(small_quotient(MS_THREADS, multiple * width), 1);
-  unsigned rounds = small_quotient(lines, period), more = lines - rounds * period;
+  unsigned team = ms_min_u32(width, small_quotient(MS_THREADS, multiple));
+  unsigned period = multiple * small_quotient(MS_THREADS, multiple * team);
+  unsigned line = small_quotient(threadIdx.x, team);
+  if (line >= ms_min_u32(period, lines)) return;
+  unsigned count = small_quotient(lines - line - 1, period) + 1;
 #pragma unroll 1
-  for (unsigned item = threadIdx.x; item < ms_min_u32(period, lines) * width; item += MS_THREADS) {
-    unsigned line = small_quotient(item, width);
-    visit(line, item - line * width, period, rounds + (line < more));
-  }
+  for (unsigned unit = threadIdx.x - line * team; unit < width; unit += team)
+    visit(line, unit, period, count);
 }
 
 } // namespace ms

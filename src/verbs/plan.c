@@ -11,7 +11,7 @@ enum { MOST_BYTES_IN_A_TOTAL = 64, CHECK_THREADS = 32 };
 
 enum { MOST_ANCHORED_BYTES = 16, MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
-enum { MOST_PANEL_BYTES = 128, MOST_UNEVEN_COLUMNS = 3, FEW_COLUMNS = 64 };
+enum { MOST_PANEL_BYTES = 128, MOST_UNEVEN_COLUMNS = 3, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
 bool ms_accumulates_bytes(const ms_task *task) {
@@ -52,7 +52,7 @@ static bool suits_panels(const ms_task *task) {
   if (!fits_panels(task) || ms_rows_are_narrow(task)) return false;
   if (size <= MS_CHUNK_BYTES / 2 || ms_accumulates_bytes(task)) return true;
   if (size % 4) return task->columns > MOST_UNEVEN_COLUMNS;
-  if (size == 2 * MS_CHUNK_BYTES) return task->columns >= FEW_COLUMNS;
+  if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
   if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;
   return task->columns > ms_tuning_for(&task->target, &task->program->overrides,
                                        ms_accumulator_size(task), MS_TILES_WITH_COLUMNS)

@@ -61,14 +61,20 @@ static int shortest_run(const ms_plan *plan, int lanes) {
   return (int)ms_divide_up(plan->frame.tile_rows, plan->variant.threads / lanes);
 }
 
-/* Longer runs leave warps idle. That pays most where each byte or two takes an access. The search
- * is cut short for small arrays, so that it takes less time than their scan. */
+/* Longer runs leave warps idle. Sparing conflicts is worth that most where each byte or two takes
+ * an access, and least where an element is read as words and then taken apart. */
+static double turn_cost(const ms_variant *variant, int bytes, int pitch) {
+  if ((bytes | pitch) % 4 == 0) return 1.2;
+  return variant->width == 1 && bytes > 4 ? 0.3 : 2.0;
+}
+
+/* The search is cut short for small arrays, so that it takes less time than their scan. */
 static cut search_cuts(const ms_task *task, const ms_plan *plan) {
   const ms_frame *frame = &plan->frame;
   int packs = frame->packs;
   int bytes = plan->variant.width * column_bytes(task, &plan->variant);
   int pitch = pitch_of(task, plan, frame->gap);
-  double turn_cost = (bytes | pitch) % 4 ? 2.0 : 1.2;
+  double cost_of_turn = turn_cost(&plan->variant, bytes, pitch);
   /* Idle lanes must leave each level a note for each pack. */
   int most =
       (int)ms_clamp(plan->variant.threads / (MS_MOST_LEVELS + 1), packs, packs + MOST_IDLE_LANES);
@@ -77,11 +83,11 @@ static cut search_cuts(const ms_task *task, const ms_plan *plan) {
   int shortest = shortest_run(plan, packs);
   cut best = {packs, shortest};
   double least = INT32_MAX;
-  for (int run = shortest; tries > 0 && (double)run / shortest + turn_cost < least; run++) {
+  for (int run = shortest; tries > 0 && (double)run / shortest + cost_of_turn < least; run++) {
     for (cut cut = {packs, run}; cut.lanes <= most && run >= shortest_run(plan, cut.lanes);
          cut.lanes++, tries--) {
-      double cost =
-          (double)run / shortest + turn_cost * turns(bytes, pitch, packs, cut) * cut.lanes / packs;
+      double cost = (double)run / shortest +
+                    cost_of_turn * turns(bytes, pitch, packs, cut) * cut.lanes / packs;
       if (cost >= least) continue;
       least = cost;
       best = cut;

@@ -25,6 +25,10 @@ int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant) {
   return NOTES_HEADER_BYTES + ms_panel_note_count(task, variant) * words * 4;
 }
 
+int ms_panel_gap_room(const ms_task *task, const ms_variant *variant) {
+  return ms_good_panel_rows(task, variant) * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
+}
+
 int ms_panel_padding(const ms_variant *variant, int size) {
   return variant->width == 1 && size % (MS_LINE_BYTES / 2) == 0 ? MS_CHUNK_BYTES : 0;
 }
@@ -39,9 +43,7 @@ ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budg
     int padding = variant->access[i].padding = (uint16_t)ms_panel_padding(variant, size);
     if (owners[i] == i) stages.bytes += stages.size[stages.count++] = size + padding;
   }
-  int gaps =
-      variant->gapped ? ms_good_panel_rows(task, variant) * (MS_CHUNK_BYTES + MS_GAP_LEEWAY) : 0;
-  int fixed = SLACK + MS_CHUNK_BYTES + gaps;
+  int fixed = SLACK + MS_CHUNK_BYTES + (variant->gapped ? ms_panel_gap_room(task, variant) : 0);
   int notes = ms_panel_notes_bytes(task, variant);
   int spare = budget - notes - stages.count * (fixed + MS_CHUNK_BYTES);
   int elements =

@@ -24,16 +24,16 @@ static bool wants_gaps(const ms_panel_draft *draft, const ms_variant *variant) {
                  ms_columns_that_fit(stages, 0, rows) * unit >= MS_CHUNK_BYTES;
   for (int i = 0; i < stages->count; i++)
     aligned &= draft->task->columns * stages->size[i] % MS_CHUNK_BYTES == 0;
-  int gaps = stages->count * rows * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
+  int gaps = stages->count * ms_panel_gap_room(draft->task, variant);
   return !aligned && gaps <= variant->stage_bytes / 2;
 }
 
 /* Settles whether a panel is one run. If it is chained, each level needs a note for each pack. */
-static int64_t widest_span(const ms_panel_draft *draft, ms_plan *plan) {
+static int64_t widest_span(const ms_panel_draft *draft, int good_rows, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
   int64_t width = variant->width;
-  int64_t bands = ms_divide_up(task->rows, ms_good_panel_rows(task, variant));
+  int64_t bands = ms_divide_up(task->rows, good_rows);
   int64_t rows = ms_divide_up(task->rows, bands);
   int64_t columns = ms_columns_that_fit(&draft->stages, plan->frame.gap, rows) / width * width;
   variant->one_run = task->rows <= MOST_ONE_RUN_ROWS && columns >= variant->threads * width / 2;
@@ -97,19 +97,20 @@ static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
   share_columns(task, strips, variant->width, margin, &plan->frame);
 }
 
-/* One strip if it fits, since that is one piece of memory. */
+/* One strip if it fits, since that is one piece of memory. It is worth a tenth more scratch. */
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
   place_stages(draft, false, plan);
-  if (task->columns <= widest_span(draft, plan)) {
+  int rows = ms_good_panel_rows(task, variant);
+  if (task->columns <= widest_span(draft, rows - rows / 10, plan)) {
     share_columns(task, 1, 1, 0, &plan->frame);
     return;
   }
-  place_stages(draft, wants_gaps(draft, variant), plan);
+  if (wants_gaps(draft, variant)) place_stages(draft, true, plan);
   variant->descends = variant->one_run = should_descend(draft, variant);
   if (variant->descends)
     cut_strips_to_descend(task, plan);
   else
-    cut_strips(task, widest_span(draft, plan), plan);
+    cut_strips(task, widest_span(draft, rows, plan), plan);
 }

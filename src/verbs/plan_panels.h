@@ -26,6 +26,8 @@ typedef struct ms_panel_draft {
 int ms_good_panel_rows(const ms_task *task, const ms_variant *variant);
 int ms_panel_note_count(const ms_task *task, const ms_variant *variant);
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant);
+/* What a stage sets aside for gaps, if it has any. */
+int ms_panel_gap_room(const ms_task *task, const ms_variant *variant);
 /* What follows each element. */
 int ms_panel_padding(const ms_variant *variant, int size);
 ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budget,

@@ -4,7 +4,7 @@ local ms = require "moonstride"
 local costs = {}
 
 local ROUNDS = 5
-local SMALL, MEDIUM, FIRST_CALL = 1024, 1048576, 1000000
+local SMALL, MEDIUM = 1024, 1048576
 
 local function wall_seconds(work)
   ms.sync()
@@ -51,18 +51,19 @@ end
 ---The first scan of a process. The data is made without a kernel, so that loading the compiler is
 ---counted too.
 ---@param compiles boolean whether the cache is empty
+---@param size integer
 ---@return number seconds
-function costs.first_call(compiles)
+function costs.first_call(compiles, size)
   local Affine = ms.struct { { "gain", ms.f32 }, { "bias", ms.f32 } }
   local function compose(p, q) return Affine(p.gain * q.gain, p.bias * q.gain + q.bias) end
-  local halves = ms.array({ 0.5 }, ms.f32, { device = "cpu" }):tobytes():rep(FIRST_CALL)
+  local halves = ms.array({ 0.5 }, ms.f32, { device = "cpu" }):tobytes():rep(size)
   local inputs, h = { ms.frombytes(halves, ms.f32), ms.frombytes(halves, ms.f32) }, nil
   local before = ms.stats().compiles
   local seconds = wall_seconds(function()
     h = ms.scan(compose, inputs, { before = Affine, after = "a.bias" })
   end)
   assert((ms.stats().compiles > before) == compiles, "the cache was not as expected")
-  assert(h[2] == 0.75 and math.abs(h[FIRST_CALL] - 1) < 1e-5, "the recurrence is wrong")
+  assert(h[2] == 0.75 and math.abs(h[size] - 1) < 1e-5, "the recurrence is wrong")
   return seconds
 end
 

@@ -9,6 +9,7 @@ local shell = require "bench.shell"
 local workloads = require "bench.workloads"
 
 local COPY_BYTES = 2 ^ 30
+local FIRST_CALL, LARGE_FIRST_CALL = 1000000, 2 ^ 26
 
 local function in_new_process(request, subject, shrink, setting)
   local command = { "env", arg[-1], arg[0], request, subject, shrink }
@@ -58,19 +59,18 @@ function requests.measure(row, shrink)
   return { bytes = case.bytes, forms = { { form = "default options", seconds = seconds } } }
 end
 
-function requests.first_call(compiles)
-  return { value = costs.first_call(compiles == "compiling") }
+function requests.first_call(name, shrink)
+  local size = name == "large" and math.ceil(LARGE_FIRST_CALL / shrink) or FIRST_CALL
+  return { value = costs.first_call(name ~= "cached", size) }
 end
 
 local cache
 
 function requests.cost(name, shrink)
-  if name == "first" then
-    cache = shell.output { "mktemp", "-d" }:match("[^\n]+")
-    return in_new_process("first_call", "compiling", shrink, "MOONSTRIDE_CACHE=" .. cache)
-  elseif name == "cached" then
+  if name == "first" or name == "large" or name == "cached" then
+    if name ~= "cached" then cache = shell.output { "mktemp", "-d" }:match("[^\n]+") end
     assert(cache, "no first call has filled the cache")
-    return in_new_process("first_call", "loading", shrink, "MOONSTRIDE_CACHE=" .. cache)
+    return in_new_process("first_call", name, shrink, "MOONSTRIDE_CACHE=" .. cache)
   end
   return { value = costs[name](shrink) }
 end

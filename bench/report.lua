@@ -90,6 +90,7 @@ local COST_TARGETS = {
   medium = function(torch) return torch, "under PyTorch's" end,
   launches = function() return 1, "1" end,
   first = function() return 0.35, "0.35 s" end,
+  large = function() return 0.35, "0.35 s" end,
   cached = function() return 0.015, "15 ms" end,
 }
 

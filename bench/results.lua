@@ -46,8 +46,9 @@ local COSTS = {
   { "small", "warm scan of 1,024, result allocated" },
   { "medium", "warm scan of 2^20, result allocated" },
   { "launches", "launches in a warm call" },
-  { "first", "first call with a new affine operator" },
+  { "first", "first call with a new affine operator, on 10^6" },
   { "cached", "the same from the disk cache" },
+  { "large", "first call with it on 2^26" },
 }
 
 local function new_row(number, device, shrink)

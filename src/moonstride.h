@@ -283,6 +283,7 @@ typedef struct ms_program_definition {
   /* The operator's captures come first. When they change, it is checked again. */
   int64_t operator_values_size;
   int operator_array_count;
+  int cost; /* about how many instructions the functions take, once each; it guides planning */
   int fault_count;
   const char *const *faults; /* the message of fault site i + 1 */
 } ms_program_definition;

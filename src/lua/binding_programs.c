@@ -44,6 +44,7 @@ static void read_numbers(lua_State *lua, ms_program_definition *definition) {
   definition->array_count = optional_count(lua, "array_count");
   definition->operator_values_size = optional_count(lua, "operator_values_size");
   definition->operator_array_count = optional_count(lua, "operator_array_count");
+  definition->cost = optional_count(lua, "cost");
 }
 
 static void replace_type_by_handle(lua_State *lua) {

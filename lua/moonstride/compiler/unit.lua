@@ -4,6 +4,7 @@ local array = require "moonstride.array"
 local c_text = require "moonstride.compiler.c_text"
 local c_types = require "moonstride.compiler.c_types"
 local checker = require "moonstride.compiler.checker"
+local cost = require "moonstride.compiler.cost"
 local emitter = require "moonstride.compiler.emitter"
 local layout = require "moonstride.compiler.layout"
 local reader = require "moonstride.compiler.reader"
@@ -24,6 +25,7 @@ local MAX_ARRAYS = 32
 ---@field values Capture[]
 ---@field values_size integer
 ---@field arrays Capture[]
+---@field cost integer of all the functions added
 ---@field faults string[]
 ---@field fault_numbers table<string, integer>
 ---@field operator? {values_size: integer, array_count: integer}
@@ -43,6 +45,7 @@ function unit.new()
     values = {},
     values_size = 0,
     arrays = {},
+    cost = 0,
     faults = {},
     fault_numbers = {},
   }, Unit)
@@ -56,6 +59,7 @@ end
 function Unit:add(fn, argument_types, options)
   local instance = self.checker:check_root(fn, argument_types, options or {})
   local emitted = self:emit(instance)
+  self.cost = self.cost + cost.of(instance)
   self.operator = self.operator or { values_size = self.values_size, array_count = #self.arrays }
   local results = checker.result_types(instance)
   return { name = emitted.name, results = results, result_type = emitted.result_type }
@@ -188,6 +192,7 @@ function Unit:finish(glue)
     written_arrays = written,
     operator_values_size = operator.values_size,
     operator_array_count = operator.array_count,
+    cost = self.cost,
     read = reader.make(self.checker.captures, self.values, self.arrays),
   }
 end

@@ -81,6 +81,24 @@ template <bool FLEETING, class Type> MS_DEVICE void store_word(Type *to, Type wo
   *to = word;
 }
 
+// With shared memory. A load and a store would take many more registers, once they are scheduled.
+struct alignas(16) Halves {
+  ms_u64 low, high;
+};
+MS_DEVICE void exchange_chunk(Halves *place, Halves &chunk) {
+#if MS_INSTRUCTIONS >= 90 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1203
+  asm volatile("{ .reg .b128 all; mov.b128 all, {%0, %1};"
+               "  atom.relaxed.cta.shared.exch.b128 all, [%2], all; mov.b128 {%0, %1}, all; }"
+               : "+l"(chunk.low), "+l"(chunk.high)
+               : "r"(shared_address(place))
+               : "memory");
+#else
+  Halves other = *place;
+  *place = chunk;
+  chunk = other;
+#endif
+}
+
 // Words that blocks use to talk: whole, and never from a stale cache.
 MS_DEVICE void post_word(ms_u64 *slot, ms_u64 word) {
 #if MS_INSTRUCTIONS

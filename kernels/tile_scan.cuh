@@ -33,7 +33,7 @@ template <int PACK> struct Course {
     for (int start = length; start <= PACK; start += length) {
       pattern |= 1u << start;
       stride -= length;
-      if (!MS_BATCHED) break;
+      if (!MS_BATCHED) break; // there is one end, and no loop to compile
     }
   }
 
@@ -77,7 +77,7 @@ struct TileScan {
   MS_DEVICE int lanes() const {
     return share.columns ? clamp(runs() - share.row_warp * 32, 32) : 0;
   }
-  MS_DEVICE bool chained() const { return job.frame.scratch != nullptr; }
+  MS_DEVICE bool chained() const { return MS_HOLDS || job.frame.scratch != nullptr; }
 
   MS_DEVICE bool writes() const { return tile_writes(job.frame, tile); }
 
@@ -89,7 +89,7 @@ struct TileScan {
 
   MS_DEVICE Walkers fresh_walkers() const {
     Walkers walkers = {};
-    MS_EACH_COLUMN(i)
+    MS_EACH_COLUMN (i)
       if (MS_SEGMENTED && share.rows && i < share.columns)
         walkers.column[i] =
             ms_walker_at(&job, tile.row + share.row, tile.column + share.column + i);
@@ -102,7 +102,7 @@ struct TileScan {
     load_packs(job, tile, share, row, packs);
 #pragma unroll
     for (int down = 0; down < PACK; down++) {
-      MS_EACH_COLUMN(across) {
+      MS_EACH_COLUMN (across) {
         // Only a pack's later rows can be past the end; the loop over packs stops in time.
         bool real = (!down || row + down < share.rows) && (!across || across < share.columns);
         ms_place at = {tile.row + share.row + row + down, tile.column + share.column + across,
@@ -125,7 +125,10 @@ struct TileScan {
       }
     }
     if (MS_PLAIN_UNROLL && plain) {
-      constexpr int UNROLL = MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1;
+      // In a loop, each pack would choose between starting a total and adding to it, byte by byte.
+      constexpr int UNROLL = !WRITING && MS_TOTALS_IN_WORDS ? MS_RUN / MS_PACK
+                             : MS_PLAIN_UNROLL              ? MS_PLAIN_UNROLL
+                                                            : 1;
       Course<MS_PACK> course(until, job.frame.length.value);
 #pragma unroll(UNROLL)
       for (int row = 0; row < MS_RUN; row += MS_PACK)
@@ -214,6 +217,7 @@ struct TileScan {
   }
 
   MS_DEVICE unsigned pieces_to_join(const Board &board) const {
+    if (!share.rows || !share.columns) return 0;
     unsigned pieces = pieces_above_tile(board);
     bool closes = !MS_RELAYED && chained() && board.closes_group() && share.run == 0;
     if (closes) pieces |= 1 << WHOLE_GROUP;
@@ -224,7 +228,6 @@ struct TileScan {
   // Tells the walkers the result at the row above their run. Pieces are joined from the furthest,
   // in the order of join_groups.
   MS_DEVICE void resume(Walkers &walkers, const Board &board, const Total &above_in_warp) const {
-    if (!share.rows || !share.columns) return;
     Total total = above_in_warp;
     bool any = false;
 #pragma unroll 1

@@ -2,32 +2,64 @@
 
 namespace ms {
 
+struct Row {
+  ms_accumulator value[MS_WIDTH];
+};
+
+// Many bytes, a register each, cost a move each wherever paths meet. So between joins they stay in
+// words, and a row is opened from those and put back.
+#if MS_TOTALS_IN_WORDS
+struct Values {
+  static constexpr int BYTES = sizeof(Row), WORDS = (BYTES + 3) / 4;
+  unsigned words[WORDS];
+
+  MS_DEVICE operator Row() const {
+    Row row;
+#pragma unroll
+    for (int i = 0; i < BYTES; i++) ((ms_u8 *)&row)[i] = words[i / 4] >> i % 4 * 8;
+    return row;
+  }
+
+  MS_DEVICE void operator=(const Row &row) {
+    auto byte = [&](int i) { return i < BYTES ? ((const ms_u8 *)&row)[i] : 0; };
+    auto pair = [&](int i) { return __byte_perm(byte(i), byte(i + 1), 0x40); };
+#pragma unroll
+    for (int i = 0; i < WORDS; i++) words[i] = __byte_perm(pair(4 * i), pair(4 * i + 2), 0x5410);
+  }
+};
+using OpenRow = Row;
+#else
+using Values = Row;
+using OpenRow = Row &;
+#endif
+
 // For each of a thread's columns, the result of some rows since the last restart among them.
 struct Total {
 #if MS_COUNTS_SEGMENTS
   ms_i64 segments;
 #endif
-  ms_accumulator value[MS_WIDTH];
+  Values values;
 #if MS_RESTARTS
   unsigned restarts; // bit i: column i starts a sequence or a segment in these rows
 #endif
 
   // It travels in 32-bit words: those of its values, the last perhaps short, then its restarts.
-  static constexpr int VALUE_BYTES = 8 * MS_COUNTS_SEGMENTS + MS_WIDTH * sizeof(ms_accumulator);
+  static constexpr int VALUE_BYTES = 8 * MS_COUNTS_SEGMENTS + sizeof(Row);
   static constexpr int VALUE_WORDS = (VALUE_BYTES + 3) / 4, WORDS = VALUE_WORDS + MS_RESTARTS;
+  static constexpr int SHORT_BYTES = sizeof(Values) % 4;
 
   MS_DEVICE unsigned word(int i) const {
     unsigned word = 0;
-    if (VALUE_BYTES % 4 && i == VALUE_BYTES / 4)
-      memcpy(&word, (const char *)this + 4 * i, VALUE_BYTES % 4);
+    if (SHORT_BYTES && i == VALUE_BYTES / 4)
+      memcpy(&word, (const char *)this + 4 * i, SHORT_BYTES);
     else
       memcpy(&word, (const char *)this + 4 * i, 4);
     return word;
   }
 
   MS_DEVICE void set_word(int i, unsigned word) {
-    if (VALUE_BYTES % 4 && i == VALUE_BYTES / 4)
-      memcpy((char *)this + 4 * i, &word, VALUE_BYTES % 4);
+    if (SHORT_BYTES && i == VALUE_BYTES / 4)
+      memcpy((char *)this + 4 * i, &word, SHORT_BYTES);
     else
       memcpy((char *)this + 4 * i, &word, 4);
   }
@@ -39,13 +71,16 @@ struct Joiner {
   int columns;
 
   MS_DEVICE Total operator()(const Total &earlier, Total later) const {
-    MS_EACH_COLUMN(i) {
+    const Row &above = earlier.values;
+    OpenRow row = later.values;
+    MS_EACH_COLUMN (i) {
       bool joined = i == 0 || i < columns;
 #if MS_RESTARTS
       joined &= !(later.restarts >> i & 1);
 #endif
-      if (joined) ms_combine(&context, &later.value[i], &earlier.value[i], &later.value[i]);
+      if (joined) ms_combine(&context, &row.value[i], &above.value[i], &row.value[i]);
     }
+    if (MS_TOTALS_IN_WORDS) later.values = row;
 #if MS_COUNTS_SEGMENTS
     later.segments += earlier.segments;
 #endif
@@ -62,12 +97,14 @@ struct Walkers {
 
   MS_DEVICE Total total() const {
     Total total = {};
-    MS_EACH_COLUMN(i) {
-      total.value[i] = column[i].run;
+    OpenRow row = total.values;
+    MS_EACH_COLUMN (i) {
+      row.value[i] = column[i].run;
 #if MS_RESTARTS
       total.restarts |= (unsigned)column[i].restarted << i;
 #endif
     }
+    if (MS_TOTALS_IN_WORDS) total.values = row;
 #if MS_COUNTS_SEGMENTS
     total.segments = column[0].segments;
 #endif
@@ -76,7 +113,8 @@ struct Walkers {
 
   // Takes the result at the row above. If there is `none`, a sequence starts, which drops it.
   MS_DEVICE void resume(const Total &above, bool none) {
-    MS_EACH_COLUMN(i) ms_walker_resume(&column[i], above.value[i]);
+    const Row &row = above.values;
+    MS_EACH_COLUMN (i) ms_walker_resume(&column[i], row.value[i]);
 #if MS_COUNTS_SEGMENTS
     column[0].segments = none ? 0 : above.segments;
 #endif
@@ -84,7 +122,7 @@ struct Walkers {
 
   // Makes the results so far the bases of new runs, under MS_ANCHORED.
   MS_DEVICE void anchor(ms_context &context) {
-    MS_EACH_COLUMN(i) {
+    MS_EACH_COLUMN (i) {
       ms_walker_resume(&column[i], ms_walker_result(&context, &column[i]));
       column[i].has_run = false;
     }

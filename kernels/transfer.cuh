@@ -97,8 +97,9 @@ MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share
   if constexpr (IS<Operand, MS_STAGED>)
     load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand>(share, row));
   else
-    visit_unstaged<Operand, COUNT>(job, tile, share, row,
-                            [&](int i, char *address) { pack.item[i] = Operand::read(address); });
+    visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
+      pack.item[i] = Operand::read(address);
+    });
 }
 
 template <class Operand, int COUNT>

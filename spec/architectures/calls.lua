@@ -18,6 +18,12 @@ local CALLS = {
   ["a long sum of halves"] = function()
     return ms.scan, "a + b", zeros(500000, ms.f16), { type = ms.f16 }
   end,
+  ["a sum long enough to hold its tiles in registers"] = function()
+    return ms.scan, "a + b", zeros(2 ^ 24, ms.f64), {}
+  end,
+  ["a sum of many bytes at once"] = function()
+    return ms.scan, ms.ops.add, zeros(5000, ms.vector(ms.u8, 35)), {}
+  end,
   ["a fused, segmented scan of a stepped view"] = function()
     return ms.scan, ms.ops.affine, { zeros(100000, ms.bf16):slice(1, 1, -1, 2), ms.index(1) }, {
       before = ms.fn("Affine(a, 100 // b)", { Affine = Affine }),

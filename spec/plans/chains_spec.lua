@@ -52,6 +52,10 @@ describe("tiles that look back", function()
     plan = { "1 chain", "at most %d+ tiles load at once" },
     call = scan(words(19), { rows(words(19)) }),
   })
+  case("keep totals of many bytes in words", {
+    plan = { "1 chain.*end to end" },
+    call = scan(ms.vector(u8, 45), { 3, rows(u8, 3 * 45) }, { axis = 2, final = true }),
+  })
   case("post totals too large for registers", {
     plan = { "1 chain" },
     call = scan(words(67), { rows(words(67), 4) }),

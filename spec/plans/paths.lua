@@ -81,8 +81,10 @@ local function guards(storage)
 end
 
 local function check_plan(plan, case)
-  local has_bulk = tonumber(plan:match("sm_(%d+)")) >= 90
-  for _, patterns in ipairs { case.plan or {}, has_bulk and case.bulk or {} } do
+  local architecture = tonumber(plan:match("sm_(%d+)"))
+  local bulk = architecture >= 90 and case.bulk
+  local holding = architecture >= 90 and architecture < 120 and case.holding
+  for _, patterns in ipairs { case.plan or {}, bulk or {}, holding or {} } do
     for _, pattern in ipairs(patterns) do
       -- A pattern's ".*" stays within one line.
       assert(plan:find((pattern:gsub("%.%*", "[^\n]*"))), ("no %q in:\n%s"):format(pattern, plan))
@@ -107,7 +109,8 @@ local function outcome(device, case)
 end
 
 -- `case.call(maker)` gives a verb and its arguments. `case.plan` lists patterns that its plan must
--- match, and `case.bulk` more of them for cards with a bulk copy engine.
+-- match. `case.bulk` has more for cards with a bulk copy engine, and `case.holding` for those that
+-- hold tiles in registers.
 function paths.check(case)
   local actual, expected = outcome(ms.device(), case), outcome("cpu", case)
   assert.equal(#expected, #actual)

@@ -5,13 +5,33 @@
 
 #include <stdlib.h>
 
-enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */, MOST_LIGHT_BYTES = 9 };
+enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */, MOST_UNCROWDED_BYTES = 9 };
+enum { MOST_HELD_ROW_BYTES = 60, INSTRUCTIONS_FOR_A_WORD = 5 /* in a light program */ };
 
-static ms_tuning choose_tuning(const ms_task *task, int width) {
-  int bytes = width * ms_accumulator_size(task);
-  ms_tiling tiling = task->columns > width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS;
-  if (ms_accumulates_bytes(task) && bytes > MOST_LIGHT_BYTES) tiling = MS_TILES_OF_BYTES;
-  ms_tuning tuning = ms_tuning_for(&task->target, &task->program->overrides, bytes, tiling);
+/* Holding tiles in registers (kernels/holding.cuh) leaves room for few warps, and adds a turn at
+ * the end. So it pays only where memory sets the pace, and blocks take several tiles each. */
+static bool gains_by_holding(const ms_task *task, const ms_tuning *held, int width) {
+  const ms_program_definition *definition = &task->program->definition;
+  int size = ms_accumulator_size(task);
+  int read = ms_bytes_read(task);
+  int most = MOST_HELD_ROW_BYTES / width;
+  bool fits =
+      task->columns == width && size <= most && read <= most && ms_largest_element(task) <= most;
+  bool light = !ms_task_is_segmented(task) && ms_type_align(definition->accumulator) >= 4 &&
+               definition->cost <= INSTRUCTIONS_FOR_A_WORD * ms_clamp(read, 0, size) / 4;
+  return task->emit == MS_EMIT_EACH && fits && light && held->hold_bytes &&
+         task->length * width * read >= held->hold_bytes;
+}
+
+static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
+  const ms_tuning *overrides = &task->program->overrides;
+  int bytes = variant->width * ms_accumulator_size(task);
+  ms_tuning held = ms_tuning_for(&task->target, overrides, bytes, MS_TILES_HELD);
+  variant->holds = gains_by_holding(task, &held, variant->width);
+  if (variant->holds) return held;
+  ms_tiling tiling = task->columns > variant->width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS;
+  if (ms_accumulates_bytes(task) && bytes > MOST_UNCROWDED_BYTES) tiling = MS_TILES_OF_BYTES;
+  ms_tuning tuning = ms_tuning_for(&task->target, overrides, bytes, tiling);
   /* A reduction's tiles hardly wait, so they need neither prefetching nor holding back. */
   if (task->emit == MS_EMIT_LAST || task->emit == MS_EMIT_NONE)
     tuning.ahead_bytes = tuning.window_bytes = 0;
@@ -57,10 +77,25 @@ static int64_t board_slots(const ms_plan *plan) {
 /* Threads that load for themselves take long enough to fall into step, like wide totals. */
 static int64_t choose_window_bytes(const ms_task *task, const ms_tuning *tuning,
                                    const ms_plan *plan) {
-  if (plan->variant.relayed) return 0;
+  if (plan->variant.relayed || plan->variant.holds) return 0;
   if (tuning->window_bytes) return tuning->window_bytes;
   bool slow = plan->frame.strips.value == 1 && !(plan->variant.access[0].flags & MS_BULK);
   return slow && tuning->ahead_bytes ? (int64_t)SLOW_WINDOW_BYTES * task->target.processors : 0;
+}
+
+/* One tile has the same variant as a chain of them, so that a new length compiles nothing. */
+static void chain_tiles(const ms_task *task, const ms_tuning *tuning, bool chained,
+                        int64_t tile_bytes, ms_plan *plan) {
+  ms_variant *variant = &plan->variant;
+  variant->holds &= chained && variant->row_warps > 2;
+  variant->relayed = chained && !variant->holds && plan->frame.chains.value >= tuning->relay_chains;
+  int64_t window_bytes = choose_window_bytes(task, tuning, plan);
+  variant->windowed = window_bytes > 0;
+  if (!chained) return;
+  plan->frame.window = ms_divide_up(window_bytes, tile_bytes);
+  ms_plan_board(task, board_slots(plan), plan);
+  if (variant->holds) /* registers run out before shared memory does */
+    plan->blocks = ms_clamp(plan->blocks, 1, (int64_t)variant->blocks * task->target.processors);
 }
 
 /* Prefetching a stepped view brings its gaps along. */
@@ -74,7 +109,7 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   /* A few columns are one thread's, so that their tile is one piece of memory. */
   variant->width = ms_rows_are_narrow(task) ? (int)task->columns : ms_usual_width(task);
-  ms_tuning tuning = choose_tuning(task, variant->width);
+  ms_tuning tuning = choose_tuning(task, variant);
   ms_shape_tile(task, tuning, variant);
   variant->blocks = tuning.blocks;
   variant->unroll = tuning.unroll;
@@ -88,11 +123,5 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   plan->frame.tiles = plan->blocks;
   int64_t tile_bytes = (int64_t)variant->tile_rows * variant->tile_columns * ms_bytes_read(task);
   plan->frame.ahead = tuning.ahead_bytes / (tile_bytes * spread(task, variant));
-  bool chained = !whole && plan->frame.bands > 1;
-  variant->relayed = chained && plan->frame.chains.value >= tuning.relay_chains;
-  int64_t window_bytes = choose_window_bytes(task, &tuning, plan);
-  variant->windowed = window_bytes > 0;
-  if (!chained) return;
-  ms_plan_board(task, board_slots(plan), plan);
-  plan->frame.window = ms_divide_up(window_bytes, tile_bytes);
+  chain_tiles(task, &tuning, !whole && plan->frame.bands > 1, tile_bytes, plan);
 }

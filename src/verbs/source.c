@@ -6,12 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_REGISTER_BYTES = 256, MOST_REGISTER_SCALARS = 64, MOST_PARTS = 16 };
+enum { MOST_REGISTER_BYTES = 256, MOST_REGISTER_SCALARS = 64, MOST_PARTS = 17 };
+enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 
 static const char *const PARTS[][MOST_PARTS] = {
     [MS_ALGORITHM_SCAN] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh",
                            "stage.cuh", "bulk.cuh", "transfer.cuh", "total.cuh", "warp.cuh",
-                           "slots.cuh", "lookback.cuh", "tile_scan.cuh", "scan.cu"},
+                           "slots.cuh", "lookback.cuh", "tile_scan.cuh", "claim.cuh", "holding.cuh",
+                           "scan.cu"},
     [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
                              "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh",
                              "panel_pack.cuh", "panel.cuh", "panel.cu"},
@@ -110,6 +112,7 @@ static void define_options(ms_text *source, const ms_variant *variant) {
   define(source, "HAS_COLUMNS", variant->has_columns);
   define(source, "INTERLEAVED", variant->interleaved);
   define(source, "RELAYED", variant->relayed);
+  define(source, "HOLDS", variant->holds);
   define(source, "WINDOWED", variant->windowed);
   define(source, "BATCHED", variant->batched);
   define(source, "SEGMENTED", segmented);
@@ -156,8 +159,12 @@ static void define_program(ms_text *source, const ms_program_definition *definit
   define(source, "HAS_INLINE_VALUES",
          definition->values_size > 0 && definition->values_size <= MS_MOST_INLINE_VALUE_BYTES);
   define(source, "CAN_FAULT", definition->fault_count > 0);
-  define(source, "LARGE_ACCUMULATOR",
-         definition->accumulator && outgrows_registers(definition->accumulator));
+  const ms_type *accumulator = definition->accumulator;
+  bool large = accumulator && outgrows_registers(accumulator);
+  define(source, "LARGE_ACCUMULATOR", large);
+  define(source, "TOTALS_IN_WORDS",
+         accumulator && !large && ms_type_align(accumulator) == 1 &&
+             ms_type_size(accumulator) > MOST_LOOSE_BYTES);
 }
 
 /* The accumulator's floats, as runs of one size, for the check to nudge. */

@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum { KIB = 1024, RESERVED_FOR_EACH_BLOCK = KIB, SMALLEST_GOOD_TILE = 30 * KIB };
-enum { MEASURED_PROCESSORS = 132 };
+enum { MEASURED_PROCESSORS = 132, LEAST_HELD_MEBIBYTES = 128 };
+enum { REGISTERS = 64 * KIB, MOST_THREAD_REGISTERS = 255, WORKING_REGISTERS = 52 };
 
 /* Larger accumulators need more registers a thread and longer runs to pay for joining them, and
  * their blocks compute for long enough to be worth keeping out of step. */
@@ -34,23 +35,32 @@ static const block_shape OF_BYTES[] = {
   {24,       4,    2,     1,     8,    0},
   {64,       4,    2,     1,     8,    13},
   {INT_MAX,  4,    2,     0,     8,    13}};
+/* Such a tile must fit in the registers that its block can spare. */
+static const block_shape HELD[] = {
+  {8,        8,    2,     1,     8,    0},
+  {INT_MAX,  4,    2,     1,     8,    0}};
 static const block_shape AS_PANELS[] = {
   {4,        8,    3,     4,     6,    0},
   {16,       8,    2,     4,     8,    0},
   {INT_MAX,  8,    2,     1,     8,    0}};
 /* clang-format on */
 
-static const block_shape *const SHAPES[] = {[MS_TILES_ALONG_ROWS] = ALONG_ROWS,
-                                            [MS_TILES_WITH_COLUMNS] = WITH_COLUMNS,
-                                            [MS_TILES_OF_BYTES] = OF_BYTES,
-                                            [MS_TILES_AS_PANELS] = AS_PANELS,
-                                            [MS_PANELS_OF_BYTES] = OF_BYTES};
+static const block_shape *const SHAPES[] = {
+    [MS_TILES_ALONG_ROWS] = ALONG_ROWS, [MS_TILES_WITH_COLUMNS] = WITH_COLUMNS,
+    [MS_TILES_OF_BYTES] = OF_BYTES,     [MS_TILES_HELD] = HELD,
+    [MS_TILES_AS_PANELS] = AS_PANELS,   [MS_PANELS_OF_BYTES] = OF_BYTES};
 
 static int at_most(int value, int most) { return value < most ? value : most; }
 
 /* Distances were measured on 132 multiprocessors, and grow with their number, as memory does. */
 static int scaled(const ms_target *target, int mebibytes) {
   return mebibytes * KIB * target->processors / MEASURED_PROCESSORS * KIB;
+}
+
+static int spare_register_bytes(const ms_tuning *tuning) {
+  int threads = 32 * tuning->warps;
+  int each = at_most(REGISTERS / (threads * tuning->blocks), MOST_THREAD_REGISTERS);
+  return (each - WORKING_REGISTERS) * threads * 4;
 }
 
 ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int total_bytes,
@@ -65,6 +75,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .unroll = shape->unroll,
                       .ahead_bytes = scaled(target, shape->ahead_mebibytes),
                       .window_bytes = scaled(target, shape->window_mebibytes),
+                      .hold_bytes = scaled(target, LEAST_HELD_MEBIBYTES),
                       .bulk = true,
                       .reads_around = true,
                       .batch_bytes = 4 * KIB,
@@ -79,8 +90,12 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
   if (!tuning.tile_bytes)
     tuning.tile_bytes = shared_bytes / tuning.blocks - RESERVED_FOR_EACH_BLOCK;
   tuning.tile_bytes = at_most(tuning.tile_bytes, (int)target->shared_bytes);
+  if (tiling == MS_TILES_HELD)
+    tuning.tile_bytes = at_most(tuning.tile_bytes, spare_register_bytes(&tuning));
   tuning.architecture = at_most(tuning.architecture, target->architecture);
   if (tuning.architecture < 90) tuning.bulk = 0;
+  /* Older cards cannot exchange chunks cheaply, and those from sm_120 have slower memory. */
+  if (tuning.architecture < 90 || tuning.architecture >= 120) tuning.hold_bytes = 0;
   return tuning;
 }
 

@@ -1,0 +1,85 @@
+-- Varies by: device
+-- Long scans of light operators, whose tiles wait in registers.
+local ms = require "moonstride"
+local paths = require "spec.plans.paths"
+
+local HELD = "waits in registers"
+local u32, u64 = ms.u32, ms.u64
+
+-- Affine maps with odd gains, which do not commute and never fade.
+local function affine(T)
+  local Pair = ms.vector(T, 2)
+  local text = "Pair((a[1] | 1) * (b[1] | 1), a[2] * (b[1] | 1) + b[2])"
+  return Pair, ms.fn(text, { Pair = Pair })
+end
+
+local Pair, compose = affine(u32)
+local WidePair, compose_wide = affine(u64)
+
+-- Just enough for a sequence to be held.
+local function rows(T, columns) return paths.rows(T, (columns or 1) / 2.4) end
+
+local function scan(T, operator, shape, options)
+  return function(maker)
+    local verb, _, x, given = paths.scan(T, shape, options)(maker)
+    return verb, operator, x, given
+  end
+end
+
+describe("tiles that are held", function()
+  local declare = paths.declarer(it, pending)
+  local function case(name, plan, call)
+    table.insert(plan, HELD)
+    declare(name, { holding = plan, call = call })
+  end
+
+  case("form one chain", { "1 chain", "8 warps" },
+    scan(Pair, compose, { rows(Pair) }, { final = true }))
+  case("may be wide, in place", { "4 warps" },
+    scan(WidePair, compose_wide, { rows(WidePair) },
+      { from = "out", init = WidePair(3, 5), exclusive = true }))
+  case("have a few columns", { "by 3 columns" },
+    scan(WidePair, compose_wide, { rows(WidePair, 3), 3 }))
+  case("may be mirrored and shifted", { "x0:.*shifted.*mirrored" },
+    scan(u32, ms.ops.add, { rows(u32) },
+      { reverse = true, from = { skip = 1 }, to = { skip = 2 } }))
+
+  case("come from two views, and go to a third place", { "x1:.*4 bytes at a time" }, function(maker)
+    local shape = { rows(Pair) }
+    local inputs = { maker:view(u32, shape), maker:view(u32, shape, { strides = { 2 } }) }
+    return ms.scan, compose, inputs, { before = Pair, check = false }
+  end)
+
+  for name, extra in pairs { ["side by side"] = 0, ["end to end"] = 1 } do
+    case("hold sequences " .. name, { name }, function(maker)
+      local shape = { 2, math.ceil(rows(Pair) / 16) * 16 + extra }
+      return ms.scan, compose, maker:view(Pair, shape, { strides = { 32, 1 } }),
+        { axis = 2, final = true, check = false }
+    end)
+  end
+end)
+
+describe("a plan", function()
+  local long = ms.zeros(2 ^ 25, ms.f32, { device = "cpu" })
+
+  local function holds(verb, operator, x, options)
+    options = options or {}
+    options.architecture = options.architecture or 90
+    return ms.explain(verb, operator, x, options).plan:find(HELD) ~= nil
+  end
+
+  it("holds tiles only of a long sequence, on a card that gains", function()
+    assert.is_true(holds(ms.scan, "a + b", long))
+    assert.is_false(holds(ms.scan, "a + b", long:slice(1, 2, -1)))
+    assert.is_false(holds(ms.scan, "a + b", long, { architecture = 80 }))
+    assert.is_false(holds(ms.reduce, "a + b", long))
+  end)
+
+  it("keeps its warps for a costly operator, or costly functions around it", function()
+    assert.is_false(holds(ms.scan, ms.ops.logaddexp, long))
+    assert.is_false(holds(ms.scan, "a + b", long, { after = "math.exp(a)" }))
+    assert.is_false(holds(ms.scan, "a + b", long, { heads = ms.zeros(#long, ms.bool, {
+      device = "cpu",
+    }) }))
+  end)
+end)

@@ -20,32 +20,6 @@ struct Notes {
 };
 static_assert(MS_STAGE_BYTES + sizeof(Notes) <= MS_SHARED_BYTES, "the plan reserves the notes");
 
-// Where sequences start within a thread's run, which it takes in packs of PACK rows. Lengths are
-// cut to just over a run.
-template <int PACK> struct Course {
-  int until; // rows from the present pack to the next start
-  int length, stride = PACK;
-  unsigned pattern = 1; // bit i: a sequence starts i rows after another
-
-  MS_DEVICE Course(int until, ms_i64 whole_length)
-      : until(until), length((int)ms_least(whole_length, MS_RUN + 1)) {
-#pragma unroll 1
-    for (int start = length; start <= PACK; start += length) {
-      pattern |= 1u << start;
-      stride -= length;
-      if (!MS_BATCHED) break; // there is one end, and no loop to compile
-    }
-  }
-
-  // Bit i: row i of the pack starts a sequence, so the row before ends one. Moves on to the next.
-  MS_DEVICE unsigned take_starts() {
-    unsigned starts = until <= PACK ? pattern << until : 0;
-    until -= stride;
-    if (until < 0) until += length;
-    return starts;
-  }
-};
-
 // A lone sequence has only two warps that are not plain, so their code is better short than fast.
 constexpr bool FEW_EDGES = MS_PLAIN_UNROLL && !MS_BATCHED && !MS_INTERLEAVED && !MS_HAS_COLUMNS;
 constexpr int EDGE_PACK = FEW_EDGES ? (MS_PACK + 3) / 4 : MS_PACK;

@@ -54,22 +54,35 @@ static void share_columns(const ms_task *task, int64_t strips, int64_t unit, int
   frame->span = (int)(frame->tile_columns + margin);
 }
 
-/* Aligned strips stay so. The others fill whole warps where that loses little, and leave room for a
- * halo. */
-static void cut_strips(const ms_task *task, int64_t most, ms_plan *plan) {
+static void cut_aligned_strips(const ms_task *task, int64_t most, ms_plan *plan) {
+  most = ms_power_of_two_below(most);
+  int64_t unit = ms_clamp(MS_SECTOR_BYTES / ms_widest_unit(ms_largest_element(task)),
+                          plan->variant.width, most);
+  share_columns(task, ms_divide_up(task->columns, most), unit, 0, &plan->frame);
+}
+
+/* Leaves room for a halo. Returns how many results a block's threads make from one row each. */
+static int64_t cut_with_halo(const ms_task *task, int64_t most, ms_plan *plan) {
   const ms_variant *variant = &plan->variant;
-  int64_t unit = variant->width;
-  int64_t margin = 0;
-  if (variant->gapped) {
-    int64_t round = unit * (most > unit * variant->threads ? variant->threads : MS_WARP);
-    if (most % round < most / 4) most -= most % round;
-    margin = halo_columns(task, variant);
-    if (margin * 3 > most) margin = 0;
-  } else {
-    most = ms_power_of_two_below(most);
-    unit = ms_clamp(MS_SECTOR_BYTES / ms_widest_unit(ms_largest_element(task)), unit, most);
-  }
-  share_columns(task, ms_divide_up(task->columns, most - margin), unit, margin, &plan->frame);
+  int64_t margin = halo_columns(task, variant);
+  if (margin * 3 > most) margin = 0;
+  share_columns(task, ms_divide_up(task->columns, most - margin), variant->width, margin,
+                &plan->frame);
+  return plan->frame.tile_columns * (variant->threads * variant->width / plan->frame.span);
+}
+
+/* They fill whole warps where that loses little, unless one more run keeps more threads busy. */
+static void cut_gapped_strips(const ms_task *task, int64_t most, ms_plan *plan) {
+  const ms_variant *variant = &plan->variant;
+  int64_t block = (int64_t)variant->threads * variant->width;
+  int64_t round = most > block ? block : (int64_t)MS_WARP * variant->width;
+  if (most % round < most / 4) most -= most % round;
+  int64_t results = cut_with_halo(task, most, plan);
+  if (variant->one_run) return;
+  int64_t narrower = variant->threads / (block / plan->frame.span + 1) * variant->width;
+  if (narrower < 4 * halo_columns(task, variant) ||
+      cut_with_halo(task, narrower, plan) <= results + results / 20)
+    cut_with_halo(task, most, plan);
 }
 
 /* With columns enough to keep the card busy, blocks can take wide strips from top to bottom. Floats
@@ -111,6 +124,8 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   variant->descends = variant->one_run = should_descend(draft, variant);
   if (variant->descends)
     cut_strips_to_descend(task, plan);
+  else if (variant->gapped)
+    cut_gapped_strips(task, widest_span(draft, rows, plan), plan);
   else
-    cut_strips(task, widest_span(draft, rows, plan), plan);
+    cut_aligned_strips(task, widest_span(draft, rows, plan), plan);
 }

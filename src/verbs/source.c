@@ -12,8 +12,8 @@ enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 static const char *const PARTS[][MOST_PARTS] = {
     [MS_ALGORITHM_SCAN] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh",
                            "stage.cuh", "bulk.cuh", "transfer.cuh", "total.cuh", "warp.cuh",
-                           "slots.cuh", "lookback.cuh", "course.cuh", "tile_scan.cuh", "claim.cuh", "holding.cuh",
-                           "scan.cu"},
+                           "slots.cuh", "lookback.cuh", "course.cuh", "tile_scan.cuh", "claim.cuh",
+                           "holding.cuh", "scan.cu"},
     [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
                              "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh",
                              "panel_pack.cuh", "panel.cuh", "panel.cu"},

@@ -66,7 +66,7 @@ MS_DEVICE void scan_tiles_holding(const ms_job &job, ms_context &context, Notes 
       __syncthreads();
       scan.resume(walkers, scan.board(), above);
     } else {
-      walkers.resume(above, true);
+      walkers.resume(above, true); // unused, but the walk then compiles as a resumed one
     }
 
     if (more) {
@@ -78,7 +78,7 @@ MS_DEVICE void scan_tiles_holding(const ms_job &job, ms_context &context, Notes 
     }
 
     hold.exchange();
-    if (LOADS_IN_BULK && turn == 0) bulk_fence();
+    if (LOADS_IN_BULK && turn == 0) bulk_fence(); // on later turns, store_tile has one
     __syncthreads();
     if (turn > 0) {
       TileScan scan = scan_of(held);

@@ -23,19 +23,24 @@ describe("a function's cost", function()
   end)
 
   it("is high for routines, divisions and reads of memory", function()
-    local names = { lookup = ms.zeros(4, ms.f32) }
-    for _, text in ipairs { "math.exp(a)", "a / b", "lookup[2]", "ms.c64(a, b) / ms.c64(b, a)" } do
+    local names = { lookup = ms.zeros(4, ms.f32), V = ms.vector(ms.f32, 2) }
+    for _, text in ipairs {
+      "math.exp(a)", "a / b", "lookup[2]", "ms.c64(a, b) / ms.c64(b, a)", "V(a / b, a) == V(a, b)",
+      "V(a, b)[a > b and 1 or 2]",
+    } do
       assert.is_true(cost(text, ms.f32, names) >= 15, text)
     end
   end)
 
   it("is bounded where loops are not", function()
-    local text = [[function(a, b)
-      while a < b do
-        for _ = 1, b do a = a + 1 end
-      end
-      return a
-    end]]
-    assert.equal(100000, cost(text, ms.f32))
+    for _, limit in ipairs { "b", "1e14", "9007199254740991" } do
+      local text = ([[function(a, b)
+        for _ = 1, %s do
+          while a < b do a = a + 1 end
+        end
+        return a
+      end]]):format(limit)
+      assert.equal(100000, cost(text, ms.f32))
+    end
   end)
 end)

@@ -41,6 +41,7 @@ local MAX_WORK = 1000000
 ---@field results table[] each is Typed, and has `sources` (see aliasing)
 ---@field weight integer
 ---@field bulk integer
+---@field cost? number of its body, once compiler/cost.lua has worked that out
 ---@field height integer
 ---@field picks integer
 ---@field never_returns boolean

@@ -7,23 +7,35 @@ if jit then jit.off(true, true) end -- see moonstride/arguments.lua
 
 -- The most that is reported, and what a loop of unknown length counts as.
 local BOUNDLESS = 100000
-local DIVISION, COMPLEX_FACTOR, BULK_OF_AN_INSTRUCTION = 15, 4, 8
-local OWN_COSTS = { select = 1, equal = 1, ["if"] = 1, load = 40 }
+local DIVISION, MEMORY, COMPLEX_FACTOR, BULK_OF_AN_INSTRUCTION = 15, 40, 4, 8
+local OWN_COSTS = { select = 1, ["if"] = 1, load = MEMORY }
 
--- An index is left out: in a loop that is unrolled, it is a constant.
 local PARTS = { "operand", "object", "condition", "chosen", "otherwise", "value", "call" }
-local LISTS = { "operands", "parts", "arguments", "values", "body", "otherwise" }
+local LISTS =
+  { "effects", "operands", "parts", "arguments", "values", "targets", "body", "otherwise" }
 
-local function primitive_cost(node)
-  local divides = node.template:find("/", 1, true) or node.template:find("divide", 1, true)
-  return (divides and DIVISION or 1) * (node.type.kind == "complex" and COMPLEX_FACTOR or 1)
+local function own_cost(node)
+  if node.op == "primitive" then
+    local divides = node.template:find("/", 1, true) or node.template:find("divide", 1, true)
+    return (divides and DIVISION or 1) * (node.type.kind == "complex" and COMPLEX_FACTOR or 1)
+  end
+  -- An index that only constant loops move is free. Any other keeps its vector in memory.
+  local index = node.op == "part" and node.index and node.index.operands
+  return index and not index[1].sweeps and MEMORY or OWN_COSTS[node.op] or 0
 end
 
-local function cost_of(node, seen)
+local cost_of
+
+local function body_cost(instance)
+  instance.cost = instance.cost or cost_of({ body = instance.body }, {})
+  return instance.cost
+end
+
+function cost_of(node, seen)
   if type(node) ~= "table" or node.op == "static" or seen[node] then return 0 end
   if node.op == "shared" then seen[node] = true end
-  local total = node.op == "primitive" and primitive_cost(node) or OWN_COSTS[node.op] or 0
-  if node.op == "call" then total = cost_of({ body = node.instance.body }, {}) end
+  local total = node.op == "call" and body_cost(node.instance) or own_cost(node)
+  if node.op == "equal" then total = 1 + cost_of(node.left, seen) + cost_of(node.right, seen) end
   for _, key in ipairs(PARTS) do
     total = total + cost_of(node[key], seen)
   end
@@ -32,15 +44,16 @@ local function cost_of(node, seen)
       total = total + cost_of(inner, seen)
     end
   end
-  if node.op == "loop" or node.op == "for" then total = total * (node.passes or BOUNDLESS) end
-  return math.min(total, BOUNDLESS)
+  local loops = node.op == "loop" or node.op == "for"
+  local passes = loops and math.min(node.passes or BOUNDLESS, BOUNDLESS) or 1
+  return math.min(total * passes, BOUNDLESS)
 end
 
 ---@param instance Instance
 ---@return integer
 function cost.of(instance)
   local routines = instance.bulk / BULK_OF_AN_INSTRUCTION
-  return math.floor(math.min(cost_of({ body = instance.body }, {}) + routines, BOUNDLESS))
+  return math.floor(math.min(body_cost(instance) + routines, BOUNDLESS))
 end
 
 return cost

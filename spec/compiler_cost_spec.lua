@@ -12,6 +12,7 @@ end
 describe("a function's cost", function()
   it("counts arithmetic, and not the picking of parts", function()
     assert.equal(1, cost("a + b", ms.f32))
+    assert.equal(2, cost("a + b", ms.f64))
     local Matrix = ms.vector(ms.f32, 3, 3)
     assert.equal(27 + 18, cost("multiply(a, b)", Matrix, { multiply = ms.ops.matmul }))
   end)

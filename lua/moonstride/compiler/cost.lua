@@ -7,7 +7,8 @@ if jit then jit.off(true, true) end -- see moonstride/arguments.lua
 
 -- The most that is reported, and what a loop of unknown length counts as.
 local BOUNDLESS = 100000
-local DIVISION, MEMORY, COMPLEX_FACTOR, BULK_OF_AN_INSTRUCTION = 15, 40, 4, 8
+local DIVISION, MEMORY, BULK_OF_AN_INSTRUCTION = 15, 40, 8
+local FACTORS = { f64 = 2, c64 = 4, c128 = 8 }
 local OWN_COSTS = { select = 1, ["if"] = 1, load = MEMORY }
 
 local PARTS = { "operand", "object", "condition", "chosen", "otherwise", "value", "call" }
@@ -17,7 +18,7 @@ local LISTS =
 local function own_cost(node)
   if node.op == "primitive" then
     local divides = node.template:find("/", 1, true) or node.template:find("divide", 1, true)
-    return (divides and DIVISION or 1) * (node.type.kind == "complex" and COMPLEX_FACTOR or 1)
+    return (divides and DIVISION or 1) * (FACTORS[node.type.name] or 1)
   end
   -- An index that only constant loops move is free. Any other keeps its vector in memory.
   local index = node.op == "part" and node.index and node.index.operands

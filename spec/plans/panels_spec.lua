@@ -134,6 +134,8 @@ describe("a panel's elements of narrow parts", function()
     scan(ms.vector(u16, 9), { rows(u16, 9 * 101), 101 }, { to = { skip = 1 }, final = true }))
   case("move in chunks where few fit in a strip", { "x0:.*aligned chunks" },
     scan(ms.vector(u8, 33), { 2049, 64 }))
+  case("go in pairs where a few columns of bytes leave a word short", { "x0:.*one piece" },
+    scan(u8, { rows(u8, 77), 77 }, { final = true }))
   case("restart totals that are kept in words", { "end to end" },
     scan(ms.vector(u8, 35), { 29, 431, 9 }, { axis = 2, final = true }))
   case("lie in panels however few the columns", {}, scan(ms.vector(u8, 21), { 9001, 5 }))

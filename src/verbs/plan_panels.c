@@ -4,15 +4,18 @@
 
 #include "verbs/program.h"
 
-enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, FEW_COLUMNS = 64, MANY_STRIPS = 64 };
+enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MANY_STRIPS = 64 };
+enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 40 };
 
 /* Enough columns to make whole 32-bit words, if their accumulators are few enough. Elements are
- * better alone if they have many narrow parts, or if a few columns leave the last word short. */
+ * better alone if they have many narrow parts, or if a few columns leave the last word short. Bytes
+ * then go in pairs, unless the columns are very few. */
 static int choose_width(const ms_task *task) {
   int size = ms_largest_element(task);
-  bool ragged = task->columns % 4 && task->columns <= (size > 1 ? 2 * FEW_COLUMNS : FEW_COLUMNS);
-  if (size > 4 * ms_widest_unit((uint64_t)size) || (size % 2 && ragged)) return 1;
+  bool ragged = task->columns % 4 && task->columns <= FEW_COLUMNS;
   int width = 4 / ms_widest_unit((uint64_t)size | 4);
+  if (size % 2 && ragged) width = size == 1 && task->columns > VERY_FEW_COLUMNS ? 2 : 1;
+  if (size > 4 * ms_widest_unit((uint64_t)size)) width = 1;
   int64_t most = ms_clamp((int64_t)width * size, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
   while (width > 1 && (int64_t)width * ms_accumulator_size(task) > most) width /= 2;
   return width;

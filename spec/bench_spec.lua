@@ -37,7 +37,7 @@ describe("bench/run", function()
   end)
 
   it("records the costs of a call", function()
-    assert.equal(5, #record.costs)
+    assert.equal(6, #record.costs)
     for _, cost in ipairs(record.costs) do assert.is_true(cost.entries.moonstride.value > 0) end
   end)
 

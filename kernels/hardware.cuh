@@ -81,10 +81,11 @@ template <bool FLEETING, class Type> MS_DEVICE void store_word(Type *to, Type wo
   *to = word;
 }
 
-// With shared memory. A load and a store would take many more registers, once they are scheduled.
 struct alignas(16) Halves {
   ms_u64 low, high;
 };
+
+// With shared memory. A load and a store would take many more registers, once they are scheduled.
 MS_DEVICE void exchange_chunk(Halves *place, Halves &chunk) {
 #if MS_INSTRUCTIONS >= 90 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1203
   asm volatile("{ .reg .b128 all; mov.b128 all, {%0, %1};"

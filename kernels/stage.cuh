@@ -137,7 +137,7 @@ template <class Operand> struct Stage : Unstaged {
   MS_DEVICE void prefetch() const {
     if constexpr (IS<Operand, MS_PREFETCH_SPAN>) {
       if (threadIdx.x != 32 % MS_THREADS) return;
-      if constexpr (FLAT && UNIT == 16) {
+      if constexpr (FLAT && UNIT == 16) { // the same request, but quicker to compile
         if (whole_unit_bytes()) bulk_prefetch(corner, whole_unit_bytes());
         return;
       }

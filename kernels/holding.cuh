@@ -28,18 +28,15 @@ struct Hold {
 MS_DEVICE void post_totals(const TileScan &scan) {
   if (scan.share.row_warp > 0) return;
   Board board = scan.board();
-  Total own = scan.total_warps();
-  if (lane() == 0) board.tile_totals.post(board.band, own);
+  Total own = scan.post_total(board);
   if (board.closes_group()) scan.look_within_group(board, own, true);
 }
 
 MS_DEVICE void look_back_later(const TileScan &scan) {
   Board board = scan.board();
   int level = scan.share.row_warp;
-  if (level == 1 && board.needs_groups())
-    scan.look_across_groups(board.above());
-  else if (level == 0 ? !board.closes_group() : level == 2 && board.needs_groups())
-    scan.look_within_group(board, scan.notes.warps[(scan.runs() - 1) / 32], level == 0);
+  if (level > 0 || !board.closes_group())
+    scan.look_at_level(board, level, scan.notes.warps[(scan.runs() - 1) / 32]);
 }
 
 MS_DEVICE void scan_tiles_holding(const ms_job &job, ms_context &context, Notes &notes) {

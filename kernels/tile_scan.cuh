@@ -156,6 +156,22 @@ struct TileScan {
     if (lane() == 0) notes.pieces[ABOVE_GROUP] = above;
   }
 
+  // Level 0 is the tile's own group, 1 the groups further up, and 2 the one just above.
+  MS_DEVICE void look_at_level(const Board &board, int level, const Total &own) const {
+    bool further = looks_back(board) && board.needs_groups();
+    if (level == 1 && further)
+      look_across_groups(JOINS_PREVIOUS ? board.above() : board);
+    else if (level == 0 ? looks_back(board) : level == 2 && further)
+      look_within_group(board, own, level == 0);
+  }
+
+  // The first warp alone.
+  MS_DEVICE Total post_total(const Board &board) const {
+    Total own = total_warps();
+    if (chained() && lane() == 0) board.tile_totals.post(board.band, own);
+    return own;
+  }
+
   // Different warps look at the different levels at once, as far as there are warps.
   MS_DEVICE void look_back(const Board &board) const {
     if (!share.columns) return;
@@ -164,19 +180,13 @@ struct TileScan {
       Total above = relay(joiner(), board, total_warps());
       if (lane() == 0) notes.pieces[IN_GROUP] = above;
     } else {
-      bool further = looks_back(board) && board.needs_groups();
       Total own = {};
-      if (share.row_warp == 0) own = total_warps();
-      if (share.row_warp == 0 && chained() && lane() == 0) board.tile_totals.post(board.band, own);
+      if (share.row_warp == 0) own = post_total(board);
+      // A lone warp does the slower level first, unless later groups are waiting for its total.
 #pragma unroll 1
-      for (int turn = 0; turn < (MS_ROW_WARPS == 1 ? 2 : 1); turn++) {
-        // A lone warp does the slower level first, unless later groups are waiting for its total.
-        int level = MS_ROW_WARPS == 1 ? turn == board.closes_group() : share.row_warp;
-        if (level == 1 && further)
-          look_across_groups(JOINS_PREVIOUS ? board.above() : board);
-        else if (level == 0 ? looks_back(board) : level == 2 && further)
-          look_within_group(board, own, level == 0);
-      }
+      for (int turn = 0; turn < (MS_ROW_WARPS == 1 ? 2 : 1); turn++)
+        look_at_level(board, MS_ROW_WARPS == 1 ? turn == board.closes_group() : share.row_warp,
+                      own);
     }
   }
 

@@ -10,7 +10,7 @@ enum { MOST_HELD_ROW_BYTES = 60, INSTRUCTIONS_FOR_A_WORD = 6 /* in a light progr
 
 /* Holding tiles in registers (kernels/holding.cuh) leaves room for few warps, and adds a turn at
  * the end. So it pays only where memory sets the pace, and blocks take several tiles each. */
-static bool gains_by_holding(const ms_task *task, const ms_tuning *held, int width) {
+static bool suits_holding(const ms_task *task, int width) {
   const ms_program_definition *definition = &task->program->definition;
   int size = ms_accumulator_size(task);
   int read = ms_bytes_read(task);
@@ -19,19 +19,19 @@ static bool gains_by_holding(const ms_task *task, const ms_tuning *held, int wid
       task->columns == width && size <= most && read <= most && ms_largest_element(task) <= most;
   bool light = !ms_task_is_segmented(task) && ms_type_align(definition->accumulator) >= 4 &&
                definition->cost <= INSTRUCTIONS_FOR_A_WORD * ms_clamp(read, 0, size) / 4;
-  return task->emit == MS_EMIT_EACH && fits && light && held->hold_bytes &&
-         task->length * width * read >= held->hold_bytes;
+  return task->emit == MS_EMIT_EACH && fits && light;
 }
 
 static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
   const ms_tuning *overrides = &task->program->overrides;
   int bytes = variant->width * ms_accumulator_size(task);
-  ms_tuning held = ms_tuning_for(&task->target, overrides, bytes, MS_TILES_HELD);
-  variant->holds = gains_by_holding(task, &held, variant->width);
-  if (variant->holds) return held;
   ms_tiling tiling = task->columns > variant->width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS;
   if (ms_accumulates_bytes(task) && bytes > MOST_UNCROWDED_BYTES) tiling = MS_TILES_OF_BYTES;
   ms_tuning tuning = ms_tuning_for(&task->target, overrides, bytes, tiling);
+  variant->holds = tuning.hold_bytes &&
+                   task->length * variant->width * ms_bytes_read(task) >= tuning.hold_bytes &&
+                   suits_holding(task, variant->width);
+  if (variant->holds) return ms_tuning_for(&task->target, overrides, bytes, MS_TILES_HELD);
   /* A reduction's tiles hardly wait, so they need neither prefetching nor holding back. */
   if (task->emit == MS_EMIT_LAST || task->emit == MS_EMIT_NONE)
     tuning.ahead_bytes = tuning.window_bytes = 0;

@@ -95,32 +95,43 @@ static ms_status check_options(const ms_task *task) {
   return MS_OK;
 }
 
-static void flip(ms_task *task, ms_axes along) {
+static void flip(ms_task *task, ms_axes axes) {
   for (int i = 0; i < task->operand_count; i++) {
     ms_region *region = &task->operands[i].region;
     for (int axis = 0; axis < task->space.rank; axis++) {
-      if (!(along >> axis & 1) || task->space.shape[axis] <= 1) continue;
+      if (!(axes >> axis & 1) || task->space.shape[axis] <= 1) continue;
       region->data += (task->space.shape[axis] - 1) * region->layout.strides[axis];
       region->layout.strides[axis] = -region->layout.strides[axis];
     }
   }
 }
 
-/* Other axes become columns if they are faster in memory than the one walked fastest. */
-static void arrange(ms_task *task, ms_axes along) {
+/* The other axes that are slower in memory than the one walked fastest. */
+static ms_axes batch_axes(const ms_task *task, ms_axes along) {
   const ms_call *call = task->call;
   int fastest = MS_MAX_RANK; /* no axis */
   for (int i = 0; i < call->axis_count; i++)
     if (task->space.shape[call->axes[i]] > 1) fastest = call->axes[i];
-  int axes[MS_MAX_RANK];
+  ms_axes batch = 0;
+  for (int place = 0; place < task->space.rank && task->order[place] != fastest; place++)
+    batch |= 1U << task->order[place];
+  return batch & ~along;
+}
+
+static int list_axes(const ms_task *task, ms_axes set, int *axes) {
   int count = 0;
-  int place = 0;
-  for (; place < task->space.rank && task->order[place] != fastest; place++)
-    if (!(along >> task->order[place] & 1)) axes[count++] = task->order[place];
-  for (int i = 0; i < call->axis_count; i++) axes[count++] = call->axes[i];
-  int row_count = count;
-  for (; place < task->space.rank; place++)
-    if (!(along >> task->order[place] & 1)) axes[count++] = task->order[place];
+  for (int place = 0; place < task->space.rank; place++)
+    if (set >> task->order[place] & 1) axes[count++] = task->order[place];
+  return count;
+}
+
+/* Sequences lie end to end down the rows, and the faster axes become columns. */
+static void arrange(ms_task *task, ms_axes along) {
+  ms_axes batch = batch_axes(task, along);
+  int axes[MS_MAX_RANK];
+  int row_count = list_axes(task, batch, axes);
+  for (int i = 0; i < task->call->axis_count; i++) axes[row_count++] = task->call->axes[i];
+  list_axes(task, ~(batch | along), axes + row_count);
   ms_task_arrange(task, axes, row_count);
 }
 
@@ -183,7 +194,8 @@ ms_status ms_run_scan(ms_task *task) {
     if (ms_layout_size(&sequences) == 0 || !(reducing || call->final)) return MS_OK;
     MS_TRY(stand_in_for_nothing(task, along));
   }
-  if (call->reverse) flip(task, along);
+  /* Taking the last sequence first keeps a dense array in one piece. A stream cuts it up anyway. */
+  if (call->reverse) flip(task, task->launcher ? along : along | batch_axes(task, along));
   arrange(task, along);
   MS_TRY(ms_check_operator(task));
   return ms_launch_task(task, ms_scan_algorithm(task));

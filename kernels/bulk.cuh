@@ -17,7 +17,7 @@ template <int SIZE> MS_DEVICE Chunk reversed(Chunk chunk) {
 template <class Operand> struct BulkStage : Unstaged {
   using Layout = Stage<Operand>;
   static constexpr bool SHIFTED = IS<Operand, MS_SHIFTED>, MIRRORED = IS<Operand, MS_MIRRORED>;
-  static constexpr int CHUNKS = Layout::BYTES / 16, RUN_CHUNKS = Layout::RUN_BYTES / 16;
+  static constexpr int CHUNKS = Layout::BYTES / 16;
 
   char *global, *shared;            // the lowest byte of each
   unsigned skew, bytes, head, body; // the bytes before the first whole chunk, and those in chunks
@@ -53,20 +53,24 @@ template <class Operand> struct BulkStage : Unstaged {
 
   MS_DEVICE void load() const { move_edges(shared, global); }
 
-  // Moves everything `skew` bytes down, or back up. Each thread moves its own run.
+  // Moves everything `skew` bytes down, or back up. Each thread moves a stretch of its own.
   template <bool DOWN> MS_DEVICE void slide() const {
+    constexpr int MOST = (CHUNKS + MS_THREADS - 1) / MS_THREADS;
     if (!skew) return;
-    Chunk *run = chunks() + threadIdx.x * RUN_CHUNKS;
+    int first = threadIdx.x * MOST,
+        count = CHUNKS % MS_THREADS ? clamp(CHUNKS - first, MOST) : MOST;
+    Chunk *own = chunks() + first;
     Chunk carried = {};
-    if (DOWN || threadIdx.x) carried = run[DOWN ? RUN_CHUNKS : -1];
+    if (count && (DOWN || first)) carried = own[DOWN ? count : -1];
     __syncthreads();
 #pragma unroll 4
-    for (int turn = 0; turn < RUN_CHUNKS; turn++) {
-      Chunk &place = run[DOWN ? RUN_CHUNKS - 1 - turn : turn], chunk = place;
+    for (int turn = 0; turn < count; turn++) {
+      Chunk &place = own[DOWN ? count - 1 - turn : turn], chunk = place;
       place = DOWN ? straddle(chunk, carried, skew) : straddle(carried, chunk, 16 - skew);
       carried = chunk;
     }
-    if (!DOWN && threadIdx.x == MS_THREADS - 1) run[RUN_CHUNKS] = straddle(carried, {}, 16 - skew);
+    if (!DOWN && count && first + count == CHUNKS) own[count] = straddle(carried, {}, 16 - skew);
+    if (DOWN && Layout::RUN_BYTES % 16) __syncthreads(); // otherwise a stretch is a run
   }
 
   MS_DEVICE void mirror() const {

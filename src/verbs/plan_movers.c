@@ -53,7 +53,7 @@ static int choose_bulk(const ms_operand *operand, const ms_access *access,
                        const ms_variant *variant) {
   if (access->flags & MS_FLAT && access->unit == 16) return MS_BULK;
   int size = operand->region.element_size;
-  if (variant->column_warps > 1 || variant->run * variant->width * size % 16) return 0;
+  if (variant->column_warps > 1) return 0;
   if (access->flags & MS_FLAT) return MS_BULK | MS_SHIFTED;
   if (operand->column_rank || operand->row_rank != 1 || operand->steps[0].stride != -size ||
       8 % size)

@@ -25,13 +25,15 @@ static void choose_warps(const ms_task *task, const ms_tuning *tuning, ms_varian
   variant->tile_columns = variant->column_warps * variant->width;
 }
 
-/* The rows that a thread reads at once: enough for 16-byte accesses, if registers allow. */
+/* The rows that a thread reads at once: enough for 16-byte accesses, if registers allow. Packs that
+ * suited a scan's narrowest operand would leave the runs of its widest in the same few banks. */
 static int choose_pack(const ms_task *task, const ms_variant *variant) {
   if (variant->column_warps > 1) return 1;
   uint64_t sizes = 0;
   for (int i = 0; i < task->operand_count; i++)
     if (ms_operand_moves(task, &task->operands[i]))
       sizes |= (uint64_t)task->operands[i].region.element_size * variant->width;
+  if (task->emit == MS_EMIT_EACH) sizes = (uint64_t)ms_largest_element(task) * variant->width;
   int pack = 16 / ms_widest_unit(sizes);
   int bytes = ms_bytes_read(task) > ms_largest_element(task) ? ms_bytes_read(task)
                                                              : ms_largest_element(task);

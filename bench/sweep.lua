@@ -1,8 +1,12 @@
--- Looks for cliffs: sums over many element sizes, lengths and splits, each as a percent of a copy.
+-- Looks for cliffs: sums over many element sizes, lengths and splits, and then other everyday
+-- calls, each as a percent of a copy.
 -- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits] [outer]
+--                                    [scans] [reductions] [compactions] [maps]
 package.path = arg[0]:gsub("[^/]*$", "") .. "../?.lua;" .. package.path
 local ms = require "moonstride"
+local jobs = require "bench.jobs"
 local measure = require "bench.measure"
+local survey = require "bench.survey"
 
 local GIBIBYTE = 2 ^ 30
 
@@ -99,7 +103,57 @@ function sweeps.outer()
   end
 end
 
-local NAMES = { "sizes", "lengths", "splits", "narrow-splits", "outer" }
+---Prints a table of one group of bench/jobs.lua.
+local function sweep_jobs(group, cells)
+  io.write("| ", group, " |")
+  for _, cell in ipairs(cells) do io.write(" ", cell.title, " |") end
+  print("\n|---|" .. ("--:|"):rep(#cells))
+  for _, job in ipairs(jobs) do
+    if job.group == group then
+      io.write("| ", job.name, " |")
+      for _, cell in ipairs(cells) do
+        survey.check(job, cell)
+        io.write((" %.0f |"):format(survey.rate(job, cell) / copy_rate * 100))
+      end
+      print()
+    end
+  end
+end
+
+---Each shape has 0 for the extent that makes up the size.
+local function cells_along(axis, shapes)
+  local cells = {}
+  for position, shape in ipairs(shapes) do
+    local title = table.concat(shape, ", "):gsub("^0", "n")
+    cells[position] = { shape = shape, along = axis, title = title }
+  end
+  return cells
+end
+
+local BATCHES = cells_along(2, {
+  { 0, 3 }, { 0, 100 }, { 0, 1001 }, { 0, 50001 }, { 0, 7, 3 }, { 0, 12, 100 }, { 0, 1920, 3 },
+  { 0, 300, 100 }, { 0, 300, 1024 },
+})
+
+function sweeps.scans() sweep_jobs("scans", BATCHES) end
+function sweeps.reductions() sweep_jobs("reductions", BATCHES) end
+
+function sweeps.maps()
+  sweep_jobs("maps", cells_along(1, { { 0, 3 }, { 0, 1001 }, { 0, 1024 } }))
+end
+
+function sweeps.compactions()
+  local cells = {}
+  for position, rarity in ipairs { 1, 2, 10, 1000 } do
+    cells[position] = { shape = { 0 }, along = rarity, title = "1 in " .. rarity }
+  end
+  sweep_jobs("compactions", cells)
+end
+
+local NAMES = {
+  "sizes", "lengths", "splits", "narrow-splits", "outer", "scans", "reductions", "compactions",
+  "maps",
+}
 
 print(("copy: %.0f GB/s"):format(copy_rate / 1e9))
 for _, name in ipairs(#arg > 0 and arg or NAMES) do

@@ -1,0 +1,63 @@
+-- Checks and times one of bench/jobs.lua in one shape.
+local ms = require "moonstride"
+local measure = require "bench.measure"
+
+local survey = {}
+
+local BYTES, CHECKED_BYTES = 2 ^ 31, 2 ^ 24
+
+---`cell.shape` has 0 for the extent that makes up the size. `cell.along` goes to the job.
+local function prepare(job, cell, bytes, device)
+  local shape, elements, arrays = {}, bytes / job.weight, {}
+  for _, extent in ipairs(cell.shape) do elements = elements / math.max(extent, 1) end
+  for axis, extent in ipairs(cell.shape) do
+    shape[axis] = extent > 0 and extent or math.ceil(elements)
+  end
+  local function data(T, below, extents)
+    local draws = ms.random(extents or shape, ms.u16, { seed = #arrays, device = device })
+    local limit = below or 2
+    arrays[#arrays + 1] = ms.map(function(draw) return T(draw % limit) end, draws)
+    draws:free()
+    return arrays[#arrays]
+  end
+  local verb, f, x, options = job.make(data, shape, cell.along)
+  return { verb = verb, f = f, x = x, options = options, arrays = arrays }
+end
+
+local function run(call) return { call.verb(call.f, call.x, call.options) } end
+
+---Frees the arrays among the values, and gives their bytes.
+local function release(values)
+  local bytes = 0
+  for _, array in ipairs(values) do
+    if type(array) ~= "number" then
+      bytes = bytes + array.size * array.type.size
+      array:free()
+    end
+  end
+  return bytes
+end
+
+local function outcome(job, cell, device)
+  local results = run(prepare(job, cell, CHECKED_BYTES, device))
+  for position, result in ipairs(results) do
+    results[position] = type(result) == "number" and result or result:tobytes()
+  end
+  return table.concat(results)
+end
+
+---Compares the default device with the CPU, on a smaller array.
+function survey.check(job, cell)
+  assert(outcome(job, cell, ms.device()) == outcome(job, cell, "cpu"),
+    ("%s is wrong in shape %s"):format(job.name, table.concat(cell.shape, ", ")))
+end
+
+---@return number rate the bytes that the call must read and write, each second
+function survey.rate(job, cell)
+  local call = prepare(job, cell, BYTES, ms.device())
+  local written = release(run(call))
+  local seconds = measure.seconds(function() release(run(call)) end)
+  return (release(call.arrays) + written) / seconds
+end
+
+return survey

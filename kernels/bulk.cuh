@@ -24,7 +24,8 @@ template <class Operand> struct BulkStage : Unstaged {
 
   MS_DEVICE BulkStage(const ms_job &job, const Tile &tile) : Unstaged(job, tile) {
     bytes = tile.rows * Layout::ROW_BYTES;
-    global = Operand::address(job, tile.row + (MIRRORED ? tile.rows - 1 : 0), 0);
+    global = Operand::address(job, tile.row + (MIRRORED ? tile.rows - 1 : 0),
+                              MIRRORED ? COLUMNS - 1 : 0);
     unsigned start = MIRRORED ? Layout::BYTES - bytes : 0;
     skew = SHIFTED ? ((ms_u64)global - start) % 16 : 0;
     shared = (char *)chunks() + start + skew;

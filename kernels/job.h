@@ -40,7 +40,8 @@ typedef struct ms_frame {
   unsigned *fault_gate;
   unsigned long long *fault_report;
   unsigned long long fault_messages; /* the host's address of their table */
-  /* For panels alone. */
+  /* For panels. Tiles of short sequences use `packs`, `lanes` and `run` alike, and `span` for the
+   * elements that each stage has room for. */
   ms_divisor band_rows;
   int span;  /* the columns that a panel has room for */
   int halo;  /* how many of them overlap the next strip */
@@ -65,9 +66,11 @@ enum {
   MS_PREFETCH_SPAN = 256,  /* a later tile is asked for in one request */
   MS_PREFETCH_LINES = 512, /* or a cache line at a time */
   MS_SHIFTED = 1024,       /* moved in chunks, but not aligned to them */
-  MS_MIRRORED = 2048,      /* bulk, but backwards */
+  MS_MIRRORED = 2048,      /* one piece, but backwards */
   MS_CHUNKED = 4096,       /* in a panel, moved by aligned 16-byte chunks */
-  MS_FOLLOWS = 8192        /* in a panel, lies where the output will */
+  MS_FOLLOWS = 8192,       /* in a panel, lies where the output will */
+  MS_STEADY = 16384,       /* the same in every row */
+  MS_PERIODIC = 32768      /* the same in every sequence, each of which spans under 2 GiB */
 };
 
 /* Which results a scan kernel writes. */

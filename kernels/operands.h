@@ -72,7 +72,7 @@ MS_INLINE ms_i64 ms_offset(const ms_step *steps, int rank, ms_i64 stride, ms_i64
 #define MS_DEFINE_ACCESS(name, T, row_rank, column_rank, unit, flags, ...)                         \
   typedef T ms_type_##name;                                                                        \
   MS_INLINE ms_i64 ms_row_stride_##name(const ms_job *job) {                                       \
-    if (row_rank == 0) return 0;                                                                   \
+    if (row_rank == 0 || (flags)&MS_STEADY) return 0;                                              \
     return (flags)&MS_DENSE_ROWS ? (ms_i64)sizeof(T) : job->name.steps[0].stride;                  \
   }                                                                                                \
   MS_INLINE ms_i64 ms_column_stride_##name(const ms_job *job) {                                    \

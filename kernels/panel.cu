@@ -115,7 +115,7 @@ struct PanelScan {
     Total above_in_panel = {};
     if (run > 0) above_in_panel = notes.get(threadIdx.x - lanes);
     if (job.frame.scratch) look_back();
-    if (!lane.rows || !tile_writes(job.frame, tile)) return;
+    if (!lane.rows || (ONLY_ENDS_MATTER && !lane.ends())) return;
     resume(walkers, above_in_panel);
     lane.walk<true>(walkers);
   }

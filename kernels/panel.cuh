@@ -28,13 +28,18 @@ struct Lane {
     return walkers;
   }
 
+  MS_DEVICE bool ends() const {
+    return position_of(job.frame, tile, row) + rows >= job.frame.length.value;
+  }
+
+  // The current sequence started `start` rows into the run, or before it if that is negative.
   template <class Operand>
-  MS_DEVICE void load(const PackCursor &cursor, int done, int down,
+  MS_DEVICE void load(const PackCursor &cursor, int start, int done, int down,
                       Pack<Operand, MS_WIDTH> &pack) const {
-    if constexpr (IS<Operand, MS_POSITION>) {
+    if constexpr (!IS<Operand, MS_STAGED>) {
       MS_EACH_COLUMN (i)
-        pack.item[i] = Operand::read(
-            Operand::address(job, tile.row + row + done + down, tile.column + columns[i]));
+        pack.item[i] = read_unstaged<Operand>(job, tile.row + row + done + down,
+                                              done + down - start, tile.column + columns[i]);
     } else {
       cursor.load(down, pack);
     }
@@ -42,13 +47,13 @@ struct Lane {
 
   // An output may lie where an input does: a thread overwrites only what it has read.
   template <bool WRITING, int COUNT>
-  MS_DEVICE void take_rows(Walkers &walkers, PackCursors &cursors, int done, bool first,
+  MS_DEVICE void take_rows(Walkers &walkers, PackCursors &cursors, int start, int done, bool first,
                            bool last) const {
     Packs<MS_WIDTH> packs[COUNT];
 #pragma unroll
     for (int down = 0; down < COUNT; down++) {
 #define MS_LOAD_ROW(name)                                                                          \
-  load(cursors.leader<operand::name>(cursors.name), done, down, packs[down].name);
+  load(cursors.leader<operand::name>(cursors.name), start, done, down, packs[down].name);
       MS_READ_OPERANDS(MS_LOAD_ROW)
     }
 #pragma unroll
@@ -78,19 +83,19 @@ struct Lane {
     int end = ENDS ? (int)ms_least(length - position, rows + 1) : rows + 1; // of the sequence
     bool first = position == 0;
 #pragma unroll 1
-    for (int done = 0; done < rows;) {
+    for (int done = 0, start = -(int)position; done < rows;) {
       bool last = done + 1 == end;
-      take_rows<WRITING, 1>(walkers, cursors, done++, first, last);
+      take_rows<WRITING, 1>(walkers, cursors, start, done++, first, last);
       if constexpr (MS_PLAIN_UNROLL > 0) {
 #pragma unroll 1
         for (int stop = ms_min_u32(end - 1, rows); done + MS_PLAIN_UNROLL <= stop;
              done += MS_PLAIN_UNROLL)
-          take_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, done, false,
-                                                                    false);
+          take_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, start, done,
+                                                                    false, false);
       }
       if (!ENDS && MS_PLAIN_UNROLL == 1) break; // which spares wide walkers many moves
       first = MS_BATCHED && last;
-      if (first) end += (int)ms_least(length, rows + 1);
+      if (first) start = end, end += (int)ms_least(length, rows + 1);
     }
   }
 };

@@ -10,6 +10,31 @@ MS_DEVICE void sync_rows() {
     __syncwarp();
 }
 
+#if MS_ROOM
+// A segment's key is written where it starts, and its result where the next one does.
+MS_DEVICE void collect(const TileScan &scan, const Walkers &resumed) {
+  if (!scan.lanes()) return;
+  ms_i64 first = __shfl_sync(WHOLE_WARP, resumed.count(), 0);
+  bool open = MS_COUNTS_SEGMENTS && !__any_sync(WHOLE_WARP, scan.ends());
+#pragma unroll 1
+  for (ms_i64 slot = first - (MS_COUNTS_SEGMENTS && first > 0);; slot += MS_ROOM) {
+    Walkers walkers = resumed;
+    Window &window = walkers.column[0].window;
+    window.open(scan.job, slot);
+    scan.walk<true>(walkers);
+    int end = __shfl_sync(WHOLE_WARP, window.index(walkers.count()), scan.lanes() - 1);
+    __syncwarp();
+#define MS_FLUSH(name) window.name.flush(scan.job, slot, 0, clamp(end - open, window.size));
+    MS_OUTPUTS(MS_FLUSH)
+#if MS_HAS_SEGMENT_KEYS
+    window.segment_keys.flush(scan.job, slot, slot < first, clamp(end, window.size));
+#endif
+    if (end <= MS_ROOM || window.size < MS_ROOM) break;
+    __syncwarp();
+  }
+}
+#endif
+
 MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, unsigned number,
                          unsigned turn) {
   Tile tile = tile_of(job.frame, number);
@@ -26,8 +51,12 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
   scan.resume(walkers, scan.board(), above);
   if (!scan.writes()) return;
 
-  scan.walk<true>(walkers);
+#if MS_ROOM
+  collect(scan, walkers);
+#else
+  if (!ONLY_ENDS_MATTER || scan.ends()) scan.walk<true>(walkers);
   if (MS_EMIT == MS_EMIT_EACH) store_tile(job, tile);
+#endif
 }
 
 MS_DEVICE void scan_tiles(const ms_job &job, ms_context &context, Notes &notes) {

@@ -15,6 +15,7 @@ namespace ms {
     static MS_DEVICE ms_i64 column_stride(const ms_job &job) {                                     \
       return ms_column_stride_##name(&job);                                                        \
     }                                                                                              \
+    static MS_DEVICE const ms_step *steps(const ms_job &job) { return job.name.steps; }            \
     static MS_DEVICE T read(const char *address) { return ms_read_##name(address); }               \
   };
 namespace operand {
@@ -109,22 +110,57 @@ template <int COUNT> struct Packs {
   }
 };
 
+// `position` is the row's place in its sequence, which spares a periodic operand a division.
+template <class Operand>
+MS_DEVICE typename Operand::Element read_unstaged(const ms_job &job, ms_i64 row, int position,
+                                                  ms_i64 column) {
+  if (!IS<Operand, MS_PERIODIC>) return Operand::read(Operand::address(job, row, column));
+  return Operand::read(Operand::address(job, 0, column) + position * (int)Operand::row_stride(job));
+}
+
 // ---- Straight from and to device memory: COUNT columns of one row ----
+
+template <class Operand>
+MS_DEVICE void load_element(typename Operand::Element &element, const char *address) {
+  if constexpr (IS<Operand, MS_POSITION>)
+    element = Operand::read(address);
+  else
+    load_words<Operand::UNIT>(element, address);
+}
+
+// Goes along the columns of an operand that has two steps for them, dividing only at the start.
+template <class Operand> struct ColumnCursor {
+  const ms_step *steps;
+  const char *address;
+  unsigned left, extent; // cut to more than any pack
+
+  MS_DEVICE ColumnCursor(const ms_job &job, ms_i64 row, ms_i64 column)
+      : steps(Operand::steps(job) + Operand::ROW_RANK), address(Operand::address(job, row, column)),
+        left(ms_least(steps->extent.value - ms_leftover(column, &steps->extent), 256)),
+        extent(ms_least(steps->extent.value, 256)) {}
+
+  MS_DEVICE const char *next() {
+    const char *current = address;
+    bool wraps = --left == 0;
+    address += wraps ? steps[1].stride - (steps->extent.value - 1) * steps->stride : steps->stride;
+    if (wraps) left = extent;
+    return current;
+  }
+};
 
 template <class Operand, int COUNT>
 MS_DEVICE void load_direct(const ms_job &job, Pack<Operand, COUNT> &pack, ms_i64 row,
                            ms_i64 column) {
   if constexpr (IS<Operand, MS_PACKED>) {
     load_words<Operand::UNIT>(pack, Operand::address(job, row, column));
+  } else if constexpr (COUNT > 1 && Operand::COLUMN_RANK == 2) {
+    ColumnCursor<Operand> cursor(job, row, column);
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) load_element<Operand>(pack.item[i], cursor.next());
   } else {
 #pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-      const char *address = Operand::address(job, row, column + i);
-      if constexpr (IS<Operand, MS_POSITION>)
-        pack.item[i] = Operand::read(address);
-      else
-        load_words<Operand::UNIT>(pack.item[i], address);
-    }
+    for (int i = 0; i < COUNT; i++)
+      load_element<Operand>(pack.item[i], Operand::address(job, row, column + i));
   }
 }
 

@@ -42,10 +42,11 @@ MS_DEVICE ms_i64 position_of(const ms_frame &frame, const Tile &tile, int row) {
                     : tile.band * frame.tile_rows + row;
 }
 
-// A reduction has nothing to write in a tile where no sequence ends.
+// A reduction has nothing to write in a tile or a run where no sequence ends.
+constexpr bool ONLY_ENDS_MATTER = MS_EMIT == MS_EMIT_LAST || MS_EMIT == MS_EMIT_NONE;
+
 MS_DEVICE bool tile_writes(const ms_frame &frame, const Tile &tile) {
-  return (MS_EMIT != MS_EMIT_LAST && MS_EMIT != MS_EMIT_NONE) ||
-         position_of(frame, tile, 0) + tile.rows >= frame.length.value;
+  return !ONLY_ENDS_MATTER || position_of(frame, tile, 0) + tile.rows >= frame.length.value;
 }
 
 MS_DEVICE int clamp(int value, int most) { return ms_clamp_i32(value, 0, most); }

@@ -24,6 +24,9 @@ static_assert(MS_STAGE_BYTES + sizeof(Notes) <= MS_SHARED_BYTES, "the plan reser
 constexpr bool FEW_EDGES = MS_PLAIN_UNROLL && !MS_BATCHED && !MS_INTERLEAVED && !MS_HAS_COLUMNS;
 constexpr int EDGE_PACK = FEW_EDGES ? (MS_PACK + 3) / 4 : MS_PACK;
 
+#define MS_IS_PERIODIC(name) || IS<operand::name, MS_PERIODIC>
+constexpr bool READS_PERIODICALLY = false MS_READ_OPERANDS(MS_IS_PERIODIC);
+
 struct TileScan {
   const ms_job &job;
   ms_context &context;
@@ -55,6 +58,9 @@ struct TileScan {
 
   MS_DEVICE bool writes() const { return tile_writes(job.frame, tile); }
 
+  // Whether a sequence ends in the thread's run.
+  MS_DEVICE bool ends() const { return (until ? until : job.frame.length.value) <= share.rows; }
+
   MS_DEVICE Board board() const {
     ms_i64 start = tile.row - position_of(job.frame, tile, 0);
     return Board(job.frame, (ms_u64)tile.chain * MS_COLUMN_WARPS + share.column_warp, tile.band,
@@ -71,30 +77,38 @@ struct TileScan {
   }
 
   template <bool WRITING, bool PLAIN, int PACK = PLAIN ? MS_PACK : EDGE_PACK>
-  MS_DEVICE void walk_pack(Walkers &walkers, int row, unsigned starts) const {
+  MS_DEVICE void walk_pack(Walkers &walkers, int row, unsigned starts, int &position) const {
     Packs<PACK * MS_WIDTH> packs;
     load_packs(job, tile, share, row, packs);
 #pragma unroll
     for (int down = 0; down < PACK; down++) {
+      if constexpr (READS_PERIODICALLY) position = starts >> down & 1 ? 0 : position + 1;
       MS_EACH_COLUMN (across) {
         // Only a pack's later rows can be past the end; the loop over packs stops in time.
         bool real = (!down || row + down < share.rows) && (!across || across < share.columns);
         ms_place at = {tile.row + share.row + row + down, tile.column + share.column + across,
                        (starts >> down & 1) != 0, (starts >> down & 2) != 0};
-        if (int i = down * MS_WIDTH + across; PLAIN || real)
+        if (int i = down * MS_WIDTH + across; PLAIN || real) {
+#define MS_READ_PERIODIC(name)                                                                     \
+  if constexpr (IS<operand::name, MS_PERIODIC>)                                                    \
+    packs.name.item[i] = read_unstaged<operand::name>(job, at.row, position, at.column);
+          MS_READ_OPERANDS(MS_READ_PERIODIC)
           packs.set_outputs(i, ms_walk(&context, &job, &walkers.column[across], packs.inputs(i),
                                        packs.template marks<ms_marks>(i), at, WRITING));
+        }
       }
     }
     if (WRITING) store_packs(job, tile, share, row, packs);
   }
 
   template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
+    int position = READS_PERIODICALLY ? (int)position_of(job.frame, tile, share.row) - 1 : 0;
     // With bytes, testing each for a start costs as much as the rest. Long sequences need not.
     if constexpr (MS_BATCHED && MS_PLAIN_UNROLL && MS_PACK >= 16) {
       if (quiet) {
 #pragma unroll 1
-        for (int row = 0; row < MS_RUN; row += MS_PACK) walk_pack<WRITING, true>(walkers, row, 0);
+        for (int row = 0; row < MS_RUN; row += MS_PACK)
+          walk_pack<WRITING, true>(walkers, row, 0, position);
         return;
       }
     }
@@ -106,12 +120,12 @@ struct TileScan {
       Course<MS_PACK> course(until, job.frame.length.value);
 #pragma unroll(UNROLL)
       for (int row = 0; row < MS_RUN; row += MS_PACK)
-        walk_pack<WRITING, true>(walkers, row, MS_BATCHED ? course.take_starts() : 0);
+        walk_pack<WRITING, true>(walkers, row, MS_BATCHED ? course.take_starts() : 0, position);
     } else if (share.columns) {
       Course<EDGE_PACK> course(until, job.frame.length.value);
 #pragma unroll 1
       for (int row = 0; row < share.rows; row += EDGE_PACK)
-        walk_pack<WRITING, false>(walkers, row, course.take_starts());
+        walk_pack<WRITING, false>(walkers, row, course.take_starts(), position);
     }
   }
 
@@ -182,7 +196,7 @@ struct TileScan {
     } else {
       Total own = {};
       if (share.row_warp == 0) own = post_total(board);
-      // A lone warp does the slower level first, unless later groups are waiting for its total.
+        // A lone warp does the slower level first, unless later groups are waiting for its total.
 #pragma unroll 1
       for (int turn = 0; turn < (MS_ROW_WARPS == 1 ? 2 : 1); turn++)
         look_at_level(board, MS_ROW_WARPS == 1 ? turn == board.closes_group() : share.row_warp,

@@ -96,7 +96,7 @@ MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share
                          Pack<Operand, COUNT> &pack) {
   if constexpr (IS<Operand, MS_STAGED>)
     load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand>(share, row));
-  else
+  else if constexpr (!IS<Operand, MS_PERIODIC>) // which the walk reads, since it knows positions
     visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
       pack.item[i] = Operand::read(address);
     });

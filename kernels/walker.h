@@ -37,6 +37,9 @@ typedef struct ms_walker {
 #if MS_COUNTS_SEGMENTS
   ms_i64 segments;
 #endif
+#if MS_ROOM
+  ms::Window window;
+#endif
 } ms_walker;
 
 MS_INLINE ms_marks ms_marks_at(const ms_job *job, ms_i64 row, ms_i64 column) {
@@ -108,20 +111,29 @@ MS_INLINE bool ms_find_seed(const ms_job *job, ms_place at, bool carried, ms_acc
 #endif
 }
 
-/* Writes the result at `slot` of outputs whose length depends on the data. */
+/* Outputs whose length depends on the data are written slot by slot, as far as there is room. */
+#if MS_ROOM
+#define MS_HAS_ROOM(slot) walker->window.holds(slot)
+#define MS_PUT(name, slot, value) walker->window.name.put(walker->window.index(slot), value)
+#else
+#define MS_HAS_ROOM(slot) ((slot) < job->frame.capacity)
+#define MS_PUT(name, slot, value) MS_STORE(job, name, slot, 0, value)
+#endif
+
 MS_INLINE void ms_emit(ms_context *context, const ms_job *job, const ms_walker *walker, ms_i64 slot,
-                       ms_inputs in) {
-  if (slot >= job->frame.capacity) return;
-  ms_store_outputs(job, slot, 0, ms_after(context, ms_walker_result(context, walker), in));
+                       ms_inputs in, bool wanted) {
+  if (!(wanted & MS_HAS_ROOM(slot))) return; /* one test, which needs no branch on a GPU */
+  ms_outputs out = ms_after(context, ms_walker_result(context, walker), in);
+#define MS_PUT_OUTPUT(name) MS_PUT(name, slot, out.name);
+  MS_OUTPUTS(MS_PUT_OUTPUT)
 }
 
 MS_INLINE void ms_start_segment(ms_context *context, const ms_job *job, ms_walker *walker,
                                 ms_inputs in, ms_marks marks, ms_place at, bool writing) {
 #if MS_COUNTS_SEGMENTS
-  if (writing && !at.first) ms_emit(context, job, walker, walker->segments - 1, in);
+  if (writing) ms_emit(context, job, walker, walker->segments - 1, in, !at.first);
 #if MS_HAS_SEGMENT_KEYS
-  if (writing && walker->segments < job->frame.capacity)
-    MS_STORE(job, segment_keys, walker->segments, 0, marks.keys);
+  if (writing && MS_HAS_ROOM(walker->segments)) MS_PUT(segment_keys, walker->segments, marks.keys);
 #endif
   walker->segments++;
 #endif
@@ -141,7 +153,7 @@ MS_INLINE void ms_end_sequence(ms_context *context, const ms_job *job, const ms_
   MS_STORE(job, finals, at.row, at.column, ms_walker_result(context, walker));
 #endif
 #if MS_COUNTS_SEGMENTS
-  ms_emit(context, job, walker, walker->segments - 1, in);
+  ms_emit(context, job, walker, walker->segments - 1, in, true);
   MS_STORE(job, tally, 0, 0, walker->segments);
 #elif MS_HAS_TALLY
   MS_STORE(job, tally, 0, 0, ms_walker_result(context, walker));
@@ -166,8 +178,8 @@ MS_INLINE ms_outputs ms_walk(ms_context *context, const ms_job *job, ms_walker *
       walker->run = element;
     walker->has_run = true;
 #if MS_FILTERS
-    if (writing && element)
-      ms_emit(context, job, walker, ms_walker_result(context, walker) - 1, in);
+    if (writing)
+      ms_emit(context, job, walker, ms_walker_result(context, walker) - element, in, element);
 #endif
   }
   if (showing && !MS_EXCLUSIVE) out = ms_after(context, ms_walker_result(context, walker), in);

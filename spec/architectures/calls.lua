@@ -53,6 +53,12 @@ local CALLS = {
   ["a reduction over two axes"] = function()
     return ms.reduce, ms.ops.logaddexp, zeros({ 90, 7, 300 }, ms.f32), { axis = { 3, 1 } }
   end,
+  ["a reduction of short rows"] = function()
+    return ms.reduce, math.max, zeros({ 900, 200 }, ms.i16), { axis = 2 }
+  end,
+  ["a scan of short sequences"] = function()
+    return ms.scan, "a + b", zeros({ 900, 7, 6 }, ms.f16), { axis = 2, reverse = true }
+  end,
   ["a reduction by key"] = function()
     return ms.reduce, math.max, zeros(100000, ms.u8), { keys = zeros(100000, Affine) }
   end,

@@ -43,8 +43,11 @@ static inline void __syncwarp(unsigned mask = ~0u, EMULATED_LINE) {
 
 template <class Word>
 static inline Word emulated_shuffle(unsigned mask, Word word, unsigned lane, int line) {
-  unsigned bits = __builtin_bit_cast(unsigned, word);
-  return __builtin_bit_cast(Word, emulated->meet_warp(mask, bits, line)->words[lane]);
+  struct Parts {
+    unsigned words[sizeof(Word) / 4];
+  } parts = __builtin_bit_cast(Parts, word);
+  for (unsigned &part : parts.words) part = emulated->meet_warp(mask, part, line)->words[lane];
+  return __builtin_bit_cast(Word, parts);
 }
 
 template <class Word>

@@ -46,7 +46,8 @@ describe("a tile in one piece", function()
     bulk = { "x0:.*bulk.*shifted", "x1:.*bulk.*shifted", "y0:.*bulk.*shifted" },
     call = function(maker)
       local shape = { rows(ms.u64) }
-      local inputs = { maker:view(u8, shape, { skip = 3 }), maker:view(ms.u64, shape, { skip = 1 }) }
+      local inputs = { maker:view(u8, shape, { skip = 3 }), maker:view(ms.u64, shape,
+      { skip = 1 }) }
       return ms.scan, paths.operator(ms.u64), inputs,
         { before = "a + b", after = "ms.u16(a >> 8)", out = maker:out(u16, shape, { skip = 5 }) }
     end,
@@ -55,6 +56,12 @@ describe("a tile in one piece", function()
     bulk = { "x0:.*bulk.*mirrored", "y0:.*bulk.*mirrored" },
     call = scan(u32, { rows(u32, 5001), 5001 }, { axis = 2, reverse = true, final = true }),
   })
+  for _, T in ipairs { ms.u8, ms.u16 } do
+    case(("is mirrored, in rows of three %d-byte elements"):format(T.size), {
+      bulk = { "x0:.*bulk.*mirrored", "y0:.*bulk.*mirrored" },
+      call = scan(T, { rows(T, 3), 3 }, { reverse = true, final = true, from = { skip = 1 } }),
+    })
+  end
   case("is padded", {
     plan = { "x0:.*staged 16 bytes.*padded.*one piece", "y0:.*staged 16 bytes.*padded" },
     call = scan(words(4), { rows(u32, 16), 4 }),

@@ -89,6 +89,19 @@ case("short rows, with an init each", function(device)
   return sum(data(device, { 1201, 33 }, ms.u32), { axis = 2, init = data(device, 1201, ms.u32) })
 end)
 
+case("short sequences of unaligned bytes, backwards and in place", function(device)
+  local x = data(device, { 1201, 7, 5 }, ms.u8)
+  return sum(x, { axis = 2, reverse = true, out = x })
+end)
+
+case("short sequences, reduced by several threads each", function(device)
+  return ms.reduce(ms.ops.add, data(device, { 301, 333 }, ms.u16), { axis = 2 })
+end)
+
+case("narrow rows of bytes, backwards", function(device)
+  return sum(data(device, { LONG, 3 }, ms.u8), { axis = 1, reverse = true })
+end)
+
 case("rows that fit tiles", function(device)
   return sum(data(device, { 601, 64 }, ms.u32), { axis = 2 })
 end)
@@ -165,6 +178,10 @@ end)
 
 case("filter", function(device)
   return ms.filter("a % 3 == 0", { data(device, LONG, ms.u32), ms.index(1) })
+end)
+
+case("a filter that walks again", function(device)
+  return ms.filter("a > 3", data(device, 4 * LONG, ms.u8))
 end)
 
 case("map", function(device)

@@ -6,6 +6,7 @@
 static const char *const METHODS[] = {
     [MS_ALGORITHM_SCAN] = "one pass through shared memory",
     [MS_ALGORITHM_PANELS] = "one pass, with threads across the columns",
+    [MS_ALGORITHM_SHORT] = "one walk through tiles of whole sequences",
     [MS_ALGORITHM_SERIAL] = "each thread walks whole sequences",
     [MS_ALGORITHM_MAP] = "straight through registers",
     [MS_ALGORITHM_MAP_STAGED] = "through shared memory",
@@ -36,7 +37,10 @@ static void describe_mover(ms_text *text, const ms_variant *variant, const ms_ac
       variant->algorithm == MS_ALGORITHM_SCAN || variant->algorithm == MS_ALGORITHM_MAP_STAGED;
   if (access->flags & MS_BULK)
     ms_text_format(text, ", staged by bulk copies");
-  else if (access->flags & MS_CHUNKED)
+  else if (access->flags & (MS_STEADY | MS_PERIODIC))
+    ms_text_format(text, ", repeated, so read where it lies");
+  else if (access->flags & MS_CHUNKED ||
+           (variant->algorithm == MS_ALGORITHM_SHORT && access->flags & MS_FLAT))
     ms_text_format(text, ", staged in aligned chunks");
   else if (tiled && !(access->flags & MS_STAGED))
     ms_text_format(text, ", no room to stage it");
@@ -60,7 +64,9 @@ static void describe_operand(ms_text *text, const ms_task *task, const ms_varian
   int steps = operand->row_rank + operand->column_rank;
   ms_text_format(text, "%d-byte elements, %d stride%s", operand->region.element_size, steps,
                  plural(steps));
-  if (ms_operand_moves(task, operand)) describe_mover(text, variant, &variant->access[number]);
+  const ms_access *access = &variant->access[number];
+  if (ms_operand_moves(task, operand) || access->flags & MS_STAGED)
+    describe_mover(text, variant, access);
   ms_text_format(text, "\n");
 }
 
@@ -100,6 +106,11 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
                  plan->frame.tile_columns);
   if (variant->algorithm == MS_ALGORITHM_SCAN || variant->algorithm == MS_ALGORITHM_PANELS)
     describe_chains(text, plan);
+  if (variant->algorithm == MS_ALGORITHM_SHORT)
+    ms_text_format(text, "%d thread%s to a sequence, in runs of %d\n", plan->frame.lanes,
+                   plural(plan->frame.lanes), plan->frame.run);
+  if (variant->room)
+    ms_text_format(text, "each warp collects %d results at a time\n", variant->room);
   ms_text_format(text, "%lld block%s of %d threads, %d bytes of shared memory each\n",
                  (long long)plan->blocks, plural(plan->blocks), variant->threads,
                  variant->shared_bytes);

@@ -6,9 +6,10 @@
 
 #include <string.h>
 
-/* A segment's result may be far larger than its elements, so room starts as a guess, and a call
- * with more segments than that runs again. A filter's results never outgrow its input. */
-enum { FEWEST_SEGMENTS = 1 << 16, USUAL_SEGMENT_LENGTH = 16 };
+/* Room starts as a guess. A call with more results than that runs again, and one with under half as
+ * many copies them. Knowing nothing, a filter has room for all, but a segment's result may be far
+ * larger than its elements. */
+enum { FEWEST_RESULTS = 1 << 16, USUAL_SEGMENT_LENGTH = 16 };
 enum { MOST_STREAMED_SEGMENTS = 1 << 26 }; /* a file's length says nothing about free memory */
 
 /* What one launch writes: the outputs, then any keys, then how many of each there were. */
@@ -84,10 +85,20 @@ static ms_status deliver(ms_task *task, const room *room, int64_t found) {
   return MS_OK;
 }
 
+/* Room for half as many again as the latest call suggests, or 0 if that was much shorter. */
+static int64_t likely_capacity(const ms_task *task) {
+  const ms_program *program = task->program;
+  if (task->length >= 2 * program->latest_length) return 0;
+  double share = (double)program->latest_found / (double)program->latest_length;
+  return FEWEST_RESULTS + (int64_t)(1.5 * share * (double)task->length);
+}
+
 static int64_t first_capacity(const ms_task *task) {
-  int64_t guess = FEWEST_SEGMENTS + task->length / USUAL_SEGMENT_LENGTH;
+  int64_t guess = likely_capacity(task);
+  if (task->emit == MS_EMIT_SEGMENTS)
+    guess = ms_clamp(FEWEST_RESULTS + task->length / USUAL_SEGMENT_LENGTH, guess, INT64_MAX);
   if (task->launcher && guess > MOST_STREAMED_SEGMENTS) guess = MOST_STREAMED_SEGMENTS;
-  return task->emit == MS_EMIT_SEGMENTS && guess < task->length ? guess : task->length;
+  return guess && guess < task->length ? guess : task->length;
 }
 
 ms_status ms_run_compacting(ms_task *task) {
@@ -102,7 +113,11 @@ ms_status ms_run_compacting(ms_task *task) {
     task->capacity = found;
     status = fill_room(task, &room, &found);
   }
-  if (status == MS_OK && !task->explaining) status = deliver(task, &room, found);
+  if (status == MS_OK && !task->explaining) {
+    task->program->latest_length = task->length;
+    task->program->latest_found = found;
+    status = deliver(task, &room, found);
+  }
   release_room(&room);
   return status;
 }

@@ -12,6 +12,7 @@ enum { MOST_BYTES_IN_A_TOTAL = 64, CHECK_THREADS = 32 };
 enum { MOST_ANCHORED_BYTES = 16, MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
 enum { MOST_PANEL_BYTES = 128, MOST_UNEVEN_COLUMNS = 3, LEAST_TWO_CHUNK_COLUMNS = 64 };
+enum { SEVERAL_WARPS_OF_COLUMNS = 256 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
 bool ms_accumulates_bytes(const ms_task *task) {
@@ -35,13 +36,17 @@ static bool fits_panels(const ms_task *task) {
          ms_bytes_read(task) <= MOST_PANEL_BYTES && ms_largest_element(task) <= MOST_PANEL_BYTES;
 }
 
+static bool has_rows_of_chunks(const ms_task *task) {
+  int size = ms_largest_element(task);
+  return MS_CHUNK_BYTES % size == 0 && task->columns * size % MS_CHUNK_BYTES == 0;
+}
+
 /* With too few rows to fill tiles, one thread for each column is best. But its loads are narrow
  * unless elements and rows divide into chunks. */
 static ms_algorithm choose_for_few_rows(const ms_task *task) {
-  int size = ms_largest_element(task);
-  bool chunked = MS_CHUNK_BYTES % size == 0 && task->columns * size % MS_CHUNK_BYTES == 0;
-  return !chunked && task->columns >= SOME_COLUMNS && fits_panels(task) ? MS_ALGORITHM_PANELS
-                                                                        : MS_ALGORITHM_SERIAL;
+  return !has_rows_of_chunks(task) && task->columns >= SOME_COLUMNS && fits_panels(task)
+             ? MS_ALGORITHM_PANELS
+             : MS_ALGORITHM_SERIAL;
 }
 
 /* A warp down each column is better for elements of whole chunks, unless those are three, or two
@@ -64,6 +69,10 @@ ms_algorithm ms_scan_algorithm(const ms_task *task) {
   if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
                                   : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);
+  if (ms_suits_short(task)) return MS_ALGORITHM_SHORT;
+  if (task->emit == MS_EMIT_EACH && task->length <= VERY_FEW_ROWS &&
+      task->columns >= SEVERAL_WARPS_OF_COLUMNS && has_rows_of_chunks(task))
+    return MS_ALGORITHM_SERIAL;
   return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;
 }
 
@@ -110,6 +119,20 @@ bool ms_operand_lies_down(const ms_operand *operand) {
   if (!operand->row_rank || !operand->column_rank) return false;
   int64_t down = llabs(operand->steps[0].stride);
   return down && down < llabs(operand->steps[operand->row_rank].stride);
+}
+
+bool ms_operand_is_steady(const ms_operand *operand) {
+  return operand->row_rank == 1 && !operand->steps[0].stride;
+}
+
+bool ms_operand_is_level(const ms_operand *operand) {
+  return operand->column_rank == 1 && !operand->steps[operand->row_rank].stride;
+}
+
+bool ms_operand_is_periodic(const ms_task *task, const ms_operand *operand) {
+  const ms_step *steps = operand->steps;
+  return operand->row_rank == 2 && steps[0].extent.value == task->length && !steps[1].stride &&
+         llabs(steps[0].stride) <= INT32_MAX / task->length;
 }
 
 uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step) {
@@ -191,10 +214,21 @@ static void describe_options(const ms_task *task, ms_variant *variant) {
       call->identity && !call->init.value && !call->init.array && (call->exclusive || task->empty);
 }
 
+/* What a scan reads where it lies, at every element, is worth finding cheaply. */
+static void mark_repeats(const ms_task *task, ms_variant *variant) {
+  for (int i = 0; i < task->operand_count && ms_slot_is_read(task->operands[i].slot); i++) {
+    uint16_t *flags = &variant->access[i].flags;
+    if (*flags & MS_STAGED) continue;
+    if (ms_operand_is_steady(&task->operands[i])) *flags |= MS_STEADY;
+    if (ms_operand_is_periodic(task, &task->operands[i])) *flags |= MS_PERIODIC;
+  }
+}
+
 ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *plan) {
   static void (*const PLANNERS[])(const ms_task *, ms_plan *) = {
       [MS_ALGORITHM_SCAN] = ms_plan_scan,
       [MS_ALGORITHM_PANELS] = ms_plan_panels,
+      [MS_ALGORITHM_SHORT] = ms_plan_short,
       [MS_ALGORITHM_SERIAL] = ms_plan_serial,
       [MS_ALGORITHM_MAP] = ms_plan_map,
       [MS_ALGORITHM_MAP_STAGED] = ms_plan_map_staged,
@@ -217,6 +251,7 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
   plan->frame.length = ms_divisor_of(task->length ? task->length : 1);
   plan->frame.capacity = task->capacity;
   PLANNERS[algorithm](task, plan);
+  if (algorithm < MS_ALGORITHM_SERIAL) mark_repeats(task, variant);
   int64_t tiles = plan->frame.tiles > plan->blocks ? plan->frame.tiles : plan->blocks;
   if (task->target.architecture && tiles > INT32_MAX)
     return MS_FAIL(MS_LIMIT, "the call needs %lld tiles, and a GPU takes at most 2^31 - 1",

@@ -9,6 +9,7 @@
 typedef enum ms_algorithm {
   MS_ALGORITHM_SCAN,
   MS_ALGORITHM_PANELS,
+  MS_ALGORITHM_SHORT,
   MS_ALGORITHM_SERIAL,
   MS_ALGORITHM_MAP,
   MS_ALGORITHM_MAP_STAGED,
@@ -34,7 +35,7 @@ typedef struct ms_variant {
       init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around;
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
-  int32_t tile_rows, tile_columns;
+  int32_t tile_rows, tile_columns, room;
   int32_t stage_bytes, shared_bytes;
   ms_access access[MS_SLOT_COUNT]; /* in the order of the task's operands */
 } ms_variant;
@@ -83,6 +84,9 @@ bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take
 bool ms_task_anchors(const ms_task *task);      /* see MS_ANCHORED in kernels/walker.h */
 /* Whether it has columns, but lies closest along rows. */
 bool ms_operand_lies_down(const ms_operand *operand);
+bool ms_operand_is_steady(const ms_operand *operand); /* see MS_STEADY in kernels/job.h */
+bool ms_operand_is_level(const ms_operand *operand);  /* the same in each of several columns */
+bool ms_operand_is_periodic(const ms_task *task, const ms_operand *operand); /* see MS_PERIODIC */
 /* Its address and every stride but one, or-ed together. */
 uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step);
 /* How many neighbouring columns make a 16-byte load without too many accumulators. */
@@ -95,14 +99,19 @@ void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan);
 int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant);
 
 /* For each operand, the one whose stage in shared memory it uses: itself, for an output an input of
- * its size, or -1. */
-void ms_share_stages(const ms_task *task, int *owners);
+ * its size, or -1. A scan reads what is steady where it lies, and in panels what is level too. */
+void ms_share_stages(const ms_task *task, bool panels, int *owners);
+int ms_room_bytes(const ms_task *task); /* for each row of a tile, rounded down */
+void ms_place_rooms(const ms_task *task, ms_variant *variant); /* after its stages */
 /* Settles how a tile of the variant's width lies in shared memory, and then how it gets there. */
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant);
-void ms_choose_movers(const ms_task *task, const ms_tuning *tuning, ms_variant *variant);
+void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *tuning,
+                      ms_variant *variant);
 
 void ms_plan_scan(const ms_task *task, ms_plan *plan);
 void ms_plan_panels(const ms_task *task, ms_plan *plan);
+bool ms_suits_short(const ms_task *task);
+void ms_plan_short(const ms_task *task, ms_plan *plan);
 void ms_plan_serial(const ms_task *task, ms_plan *plan);
 void ms_plan_map(const ms_task *task, ms_plan *plan);
 void ms_plan_map_staged(const ms_task *task, ms_plan *plan);

@@ -49,26 +49,34 @@ static int choose_prefetch(const ms_operand *operand, const ms_access *access,
   return fastest == size && operand->steps[0].stride ? MS_PREFETCH_LINES : 0;
 }
 
-static int choose_bulk(const ms_operand *operand, const ms_access *access,
+static bool lies_backwards(const ms_task *task, const ms_operand *operand) {
+  int64_t size = operand->region.element_size;
+  return operand->row_rank == 1 && operand->steps[0].stride == -size * task->columns &&
+         (!operand->column_rank ||
+          (operand->column_rank == 1 && operand->steps[1].stride == -size));
+}
+
+static int choose_bulk(const ms_task *task, const ms_operand *operand, const ms_access *access,
                        const ms_variant *variant) {
   if (access->flags & MS_FLAT && access->unit == 16) return MS_BULK;
   int size = operand->region.element_size;
   if (variant->column_warps > 1) return 0;
   if (access->flags & MS_FLAT) return MS_BULK | MS_SHIFTED;
-  if (operand->column_rank || operand->row_rank != 1 || operand->steps[0].stride != -size ||
-      8 % size)
+  if (!lies_backwards(task, operand) || variant->tile_columns != task->columns || 8 % size)
     return 0;
   return MS_BULK | MS_MIRRORED | ((uintptr_t)(operand->region.data + size) % 16 ? MS_SHIFTED : 0);
 }
 
-void ms_choose_movers(const ms_task *task, const ms_tuning *tuning, ms_variant *variant) {
+void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *tuning,
+                      ms_variant *variant) {
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
-    if (!ms_operand_moves(task, operand)) continue;
+    if (owners[i] < 0) continue;
     ms_access *access = &variant->access[i];
     access->flags |= MS_STAGED;
     choose_unit(task, operand, variant, access);
-    if (tuning->bulk && !access->padding) access->flags |= choose_bulk(operand, access, variant);
+    if (tuning->bulk && !access->padding)
+      access->flags |= choose_bulk(task, operand, access, variant);
     if (!(access->flags & MS_DENSE_COLUMNS) && ms_operand_lies_down(operand))
       access->flags |= MS_DOWN;
     access->flags |= choose_prefetch(operand, access, tuning);

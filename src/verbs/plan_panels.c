@@ -112,7 +112,7 @@ static bool gains_by_prefetching(const ms_task *task, const ms_plan *plan, int64
 void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_panel_draft draft = {.task = task};
   ms_frame *frame = &plan->frame;
-  ms_share_stages(task, draft.owners);
+  ms_share_stages(task, true, draft.owners);
   choose_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);
   plan->variant.anchored =

@@ -1,7 +1,8 @@
 /* The shape of a GPU's tile, and its place in shared memory. kernels/tile.cuh says how it lies.
  *
- * A tile's shape comes from element sizes and extents alone. Strides and alignment decide only how
- * it is moved, so they cannot change the order in which a scan applies its operator. */
+ * A tile's shape comes from element sizes and extents, and from which inputs are broadcast. Other
+ * strides and alignment decide only how it is moved, so they cannot change the order in which a
+ * scan applies its operator. */
 #include "verbs/plan.h"
 #include "verbs/program.h"
 
@@ -55,11 +56,13 @@ static int notes_bytes(const ms_task *task, const ms_variant *variant) {
   return 16 + (variant->row_warps + 4) * variant->column_warps * total;
 }
 
-void ms_share_stages(const ms_task *task, int *owners) {
+void ms_share_stages(const ms_task *task, bool panels, int *owners) {
   uint32_t lent = 0;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
-    owners[i] = ms_operand_moves(task, operand) ? i : -1;
+    bool repeats = task->length && ms_slot_is_read(operand->slot) &&
+                   (ms_operand_is_steady(operand) || (panels && ms_operand_is_level(operand)));
+    owners[i] = ms_operand_moves(task, operand) && !repeats ? i : -1;
     if (owners[i] < 0 || ms_slot_is_read(operand->slot)) continue;
     for (int j = 0; j < i && owners[i] == i && task->operands[j].slot < MS_SLOT_KEYS; j++) {
       if (owners[j] != j || lent >> j & 1) continue;
@@ -80,7 +83,7 @@ static bool is_padded(const ms_variant *variant, int run_bytes) {
 static void place_stages(const ms_task *task, const int *owners, int run, ms_variant *variant) {
   variant->run = run;
   variant->tile_rows = MS_WARP * variant->row_warps * run;
-  variant->stage_bytes = 0;
+  variant->stage_bytes = variant->room = 0;
   for (int i = 0; i < task->operand_count; i++) {
     if (!owners || owners[i] < 0) continue;
     ms_access *access = &variant->access[i];
@@ -91,12 +94,13 @@ static void place_stages(const ms_task *task, const int *owners, int run, ms_var
       variant->stage_bytes +=
           MS_WARP * variant->row_warps * (run_bytes + access->padding) + SLACK_BYTES;
   }
+  if (owners) ms_place_rooms(task, variant);
   variant->shared_bytes = variant->stage_bytes + notes_bytes(task, variant);
 }
 
 /* The longest run that fits, or one pack less if that spreads better without padding. */
 static void choose_run(const ms_task *task, const int *owners, int budget, ms_variant *variant) {
-  int bytes = 0;
+  int bytes = ms_room_bytes(task);
   for (int i = 0; i < task->operand_count; i++)
     if (owners[i] == i) bytes += task->operands[i].region.element_size;
   int pack = variant->pack;
@@ -114,7 +118,7 @@ static void choose_run(const ms_task *task, const int *owners, int budget, ms_va
 /* Elements too large for shared memory get fewer warps, and in the end are not staged at all. */
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
   int owners[MS_SLOT_COUNT] = {0};
-  ms_share_stages(task, owners);
+  ms_share_stages(task, false, owners);
   variant->architecture = (uint8_t)tuning.architecture;
   variant->batch_bytes = tuning.batch_bytes;
   variant->pending_batches = tuning.pending_batches;
@@ -124,7 +128,7 @@ void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
     choose_run(task, owners, tuning.tile_bytes, variant);
     if (variant->shared_bytes <= task->target.shared_bytes / (tuning.warps > 1 ? 2 : 1) ||
         variant->shared_bytes <= tuning.tile_bytes) {
-      ms_choose_movers(task, &tuning, variant);
+      ms_choose_movers(task, owners, &tuning, variant);
       return;
     }
   }

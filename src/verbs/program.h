@@ -19,6 +19,7 @@ struct ms_program {
   ms_tuning overrides;
   struct ms_built_kernel *kernels;
   ms_check_record checked;
+  int64_t latest_length, latest_found;   /* of a filter or a reduction by segment */
   ms_text plan_text, kernel_text, cubin; /* the latest explanation */
   ms_program *next_copier;
 };

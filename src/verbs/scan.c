@@ -135,6 +135,17 @@ static void arrange(ms_task *task, ms_axes along) {
   ms_task_arrange(task, axes, row_count);
 }
 
+/* Reversed rows that are not whole words would move in narrow units. With their columns reversed
+ * too, they are one piece of memory, backwards. */
+static void mirror_narrow_rows(ms_task *task, ms_axes along) {
+  if (task->columns == 1 || task->columns * ms_largest_element(task) % 4 == 0 ||
+      ms_largest_element(task) > 2 || !ms_rows_are_narrow(task) ||
+      ms_scan_algorithm(task) != MS_ALGORITHM_SCAN)
+    return;
+  flip(task, ~(along | batch_axes(task, along)));
+  arrange(task, along);
+}
+
 /* Each empty sequence becomes one row with nothing to read, which passes its seed through. */
 static ms_status stand_in_for_nothing(ms_task *task, ms_axes along) {
   if (!can_start_from_nothing(task->call, false))
@@ -197,6 +208,7 @@ ms_status ms_run_scan(ms_task *task) {
   /* Taking the last sequence first keeps a dense array in one piece. A stream cuts it up anyway. */
   if (call->reverse) flip(task, task->launcher ? along : along | batch_axes(task, along));
   arrange(task, along);
+  if (call->reverse && !task->launcher) mirror_narrow_rows(task, along);
   MS_TRY(ms_check_operator(task));
   return ms_launch_task(task, ms_scan_algorithm(task));
 }

@@ -6,17 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_REGISTER_BYTES = 256, MOST_REGISTER_SCALARS = 64, MOST_PARTS = 18 };
+enum { MOST_REGISTER_BYTES = 256, MOST_REGISTER_SCALARS = 64, MOST_PARTS = 20 };
 enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 
 static const char *const PARTS[][MOST_PARTS] = {
-    [MS_ALGORITHM_SCAN] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh",
-                           "stage.cuh", "bulk.cuh", "transfer.cuh", "total.cuh", "warp.cuh",
-                           "slots.cuh", "lookback.cuh", "course.cuh", "tile_scan.cuh", "claim.cuh",
-                           "holding.cuh", "scan.cu"},
+    [MS_ALGORITHM_SCAN] = {"hardware.cuh", "thread.cuh", "slab.cuh", "collect.cuh", "walker.h",
+                           "tile.cuh", "share.cuh", "stage.cuh", "bulk.cuh", "transfer.cuh",
+                           "total.cuh", "warp.cuh", "slots.cuh", "lookback.cuh", "course.cuh",
+                           "tile_scan.cuh", "claim.cuh", "holding.cuh", "scan.cu"},
     [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
                              "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh",
                              "panel_pack.cuh", "panel.cuh", "panel.cu"},
+    [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "thread.cuh", "slab.cuh", "total.cuh",
+                            "warp.cuh", "short_stage.cuh", "short.cu"},
     [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "thread.cuh", "serial.cu"},
     [MS_ALGORITHM_MAP] = {"hardware.cuh", "thread.cuh", "map.cu"},
     [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh", "stage.cuh",
@@ -144,6 +146,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "RAGGED", variant->ragged);
   define(source, "ROWS", variant->tile_rows);
   define(source, "COLUMNS", variant->tile_columns);
+  define(source, "ROOM", variant->room);
   define(source, "STAGE_BYTES", variant->stage_bytes);
   define(source, "SHARED_BYTES", variant->shared_bytes);
 }

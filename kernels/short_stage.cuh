@@ -1,0 +1,85 @@
+// One operand's part of a tile of whole sequences, and its way to and from shared memory.
+//
+// It lies row by row with no gaps. One piece of memory (MS_FLAT) moves as it lies, even if its rows
+// run backwards (MS_MIRRORED). Other views move element by element. Every thread of the block calls
+// `move`.
+
+namespace ms {
+
+struct ShortTile {
+  ms_i64 row;
+  int sequences, length, columns;
+};
+
+// A reduction's result has a row for each sequence, rather than for each position.
+template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
+  static constexpr int SIZE = Operand::SIZE, UNIT = Operand::UNIT;
+  static constexpr bool MIRRORED = IS<Operand, MS_MIRRORED>;
+
+  const ms_job &job;
+  const ShortTile &tile;
+  int rows;
+  char *lowest, *image;
+
+  MS_DEVICE ShortStage(const ms_job &job, const ShortTile &tile)
+      : job(job), tile(tile), rows(tile.sequences * (BY_SEQUENCE ? 1 : tile.length)),
+        lowest(global(MIRRORED ? rows - 1 : 0, 0)),
+        image(shared_memory() + Operand::STAGE * job.frame.span) {
+    if (IS<Operand, MS_FLAT>) image = Slab::image(image, lowest);
+  }
+
+  MS_DEVICE char *global(int row, int column) const {
+    return Operand::address(job, tile.row + row * (BY_SEQUENCE ? tile.length : 1), column);
+  }
+
+  MS_DEVICE char *shared(int row, int column) const {
+    return image + ((MIRRORED ? rows - 1 - row : row) * tile.columns + column) * SIZE;
+  }
+
+  template <bool LOADING> MS_DEVICE void move_elements() const {
+    constexpr unsigned UNITS = SIZE / UNIT;
+#pragma unroll 2
+    for (unsigned unit = threadIdx.x; unit < rows * tile.columns * UNITS; unit += MS_THREADS) {
+      unsigned element = unit / UNITS;
+      unsigned row = MS_HAS_COLUMNS ? small_quotient(element, tile.columns) : element;
+      Slab slab = {global(row, element - row * tile.columns), image + element * SIZE};
+      slab.move_unit<UNIT, LOADING>(unit % UNITS * UNIT);
+    }
+  }
+
+  template <bool LOADING> MS_DEVICE void move() const {
+    if constexpr (IS<Operand, MS_FLAT>)
+      Slab{lowest, image, (unsigned)rows * tile.columns * SIZE}.move<LOADING, MS_THREADS>(
+          threadIdx.x);
+    else if constexpr (IS<Operand, MS_STAGED>)
+      move_elements<LOADING>();
+  }
+
+  // A pack is neighbouring columns of a row, or else neighbouring rows of the only column.
+  template <int COUNT>
+  MS_DEVICE void load(int row, int position, int column, Pack<Operand, COUNT> &pack) const {
+    if constexpr (IS<Operand, MS_PACKED>) {
+      load_words<WIDEST_UNIT<sizeof pack>>(pack, shared(row, column));
+    } else {
+#pragma unroll
+      for (int i = 0; i < COUNT; i++) {
+        int down = i / MS_WIDTH, across = column + i % MS_WIDTH;
+        if constexpr (IS<Operand, MS_STAGED>)
+          load_words<UNIT>(pack.item[i], shared(row + down, across));
+        else
+          pack.item[i] =
+              read_unstaged<Operand>(job, tile.row + row + down, position + down, across);
+      }
+    }
+  }
+
+  MS_DEVICE void store(int row, int column, const Pack<Operand, MS_WIDTH> &pack) const {
+    if constexpr (IS<Operand, MS_PACKED>) {
+      store_words<WIDEST_UNIT<sizeof pack>>(shared(row, column), pack);
+    } else {
+      MS_EACH_COLUMN (i) store_words<UNIT>(shared(row, column + i), pack.item[i]);
+    }
+  }
+};
+
+} // namespace ms

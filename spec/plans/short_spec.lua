@@ -1,0 +1,111 @@
+-- Varies by: device
+-- Every way in which a GPU takes short sequences, several to a tile.
+local ms = require "moonstride"
+local paths = require "spec.plans.paths"
+
+local scan = paths.scan
+local u8, u16, u32, u64 = ms.u8, ms.u16, ms.u32, ms.u64
+local SHORT = "one walk through tiles"
+
+-- The shape of enough sequences for several tiles, and a last one that is not full.
+local function batch(T, length, columns)
+  return { math.floor(300000 / T.size / length / (columns or 1)) + 1, length, columns }
+end
+
+-- A call of reduce along the second axis, with the options of paths.scan.
+local function reduce(T, shape, options)
+  return function(maker)
+    local given = { axis = 2, type = T, check = false }
+    for name, value in pairs(options or {}) do given[name] = value end
+    local from, to = given.from, given.to
+    given.from, given.to, given.out = nil, nil, maker:out(T, { shape[1], shape[3] }, to)
+    return ms.reduce, paths.operator(T), maker:view(T, shape, from), given
+  end
+end
+
+describe("a reduction of short sequences", function()
+  local case = paths.declarer(it, pending)
+
+  for _, row in ipairs {
+    { u32, 3, nil, "1 thread" }, { u32, 100, nil, "4 threads" }, { u32, 5001, nil, "32 threads" },
+    { u8, 20, nil, "1 thread" }, { u8, 1001, nil, "8 threads" }, { u16, 512, nil, "%d threads" },
+    { u8, 9, 12, "1 thread" }, { u16, 333, 3, "%d threads" }, { u64, 2, 1000, "1 thread" },
+    { ms.vector(u8, 45), 31, nil, "%d threads" }, { ms.vector(u64, 8), 40, 2, "%d threads" },
+  } do
+    local T, length, columns, threads = row[1], row[2], row[3], row[4]
+    case(("takes %d rows of %d elements of %d bytes"):format(length, columns or 1, T.size), {
+      plan = { SHORT, threads, "x0:.*one piece", "y0:.*one piece" },
+      call = reduce(T, batch(T, length, columns)),
+    })
+  end
+  case("reads packs that are not aligned", {
+    plan = { SHORT, "x0:.*one piece\n", "y0:.*one piece" },
+    call = reduce(u8, batch(u8, 400), { from = { skip = 3 }, to = { skip = 7 }, init = 77 }),
+  })
+  case("goes backwards", {
+    plan = { SHORT, "x0:.*mirrored", "y0:.*mirrored" },
+    call = reduce(u16, batch(u16, 200), { reverse = true, from = { skip = 1 } }),
+  })
+  case("writes a stepped view", {
+    plan = { SHORT, "y0:.*2 bytes at a time" },
+    call = reduce(u16, batch(u16, 5, 6), { to = { strides = { 13, 2 } } }),
+  })
+  case("knows positions", {
+    plan = { SHORT, "%d threads", "x2:.*repeated" },
+    call = function(maker)
+      local inputs = { maker:view(u32, batch(u32, 204)), ms.index(2), maker:view(u32, { 204 }) }
+      return ms.reduce, paths.operator(u32), inputs,
+        { axis = 2, before = "ms.u32(a * b + c)", after = "ms.u16(a >> 9)" }
+    end,
+  })
+  case("shows the operator only real elements", {
+    plan = { SHORT, "%d threads" },
+    call = function(maker)
+      return ms.reduce, "a // a * b", maker:view(u32, batch(u32, 67)),
+        { axis = 2, before = "ms.u32(a | 1)" }
+    end,
+  })
+
+  it("gives floats the same bits wherever they and the result lie", function()
+    local floats = ms.random(2001 * 100 + 1, ms.f32)
+    local shifted = floats:slice(1, 2, -1):reshape { 2001, 100 }
+    local out = ms.zeros(4002, ms.f32):slice(1, 1, -1, 2)
+    ms.reduce(ms.ops.add, shifted, { axis = 2, out = out })
+    assert.equal(ms.reduce(ms.ops.add, shifted:clone(), { axis = 2 }):tobytes(), out:tobytes())
+  end)
+end)
+
+describe("a scan of short sequences", function()
+  local case = paths.declarer(it, pending)
+
+  case("takes one column", {
+    plan = { SHORT },
+    call = scan(u8, batch(u8, 21), { axis = 2, final = true, init = 77, exclusive = true }),
+  })
+  case("takes words of columns, backwards and in place", {
+    plan = { SHORT, "x0:.*together.*mirrored", "y0:.*together.*mirrored" },
+    call = scan(u8, batch(u8, 7, 36), { axis = 2, reverse = true, from = "out" }),
+  })
+  case("takes words of columns that are not aligned", {
+    plan = { SHORT, "x0:.*one piece\n", "y0:.*one piece\n" },
+    call = scan(u16, batch(u16, 7, 6), { axis = 2, from = { skip = 1 }, to = { skip = 3 } }),
+  })
+  case("writes in another order", {
+    plan = { SHORT, "y0:.*4 bytes at a time" },
+    call = scan(u32, { 1001, 5, 7 }, { axis = 2, to = { strides = { 1, 1001, 5005 } } }),
+  })
+  case("restarts at segments, with a seed for each sequence", {
+    plan = { SHORT, "heads:.*repeated", "x1:.*at a time" },
+    call = function(maker)
+      local shape = batch(u32, 33, 3)
+      local sliced = maker:view(u16, shape, { strides = { 200, 5, 1 } })
+      return ms.scan, paths.operator(u32), { maker:view(u32, shape), sliced }, {
+        axis = 2,
+        before = "ms.u32(a + b)",
+        heads = maker:flags(33, 5),
+        init = maker:view(u32, { shape[1], 3 }),
+        final = true,
+      }
+    end,
+  })
+end)

@@ -24,6 +24,9 @@ static_assert(MS_STAGE_BYTES + sizeof(Notes) <= MS_SHARED_BYTES, "the plan reser
 constexpr bool FEW_EDGES = MS_PLAIN_UNROLL && !MS_BATCHED && !MS_INTERLEAVED && !MS_HAS_COLUMNS;
 constexpr int EDGE_PACK = FEW_EDGES ? (MS_PACK + 3) / 4 : MS_PACK;
 
+// In a reduction or with bytes, testing each row for a start costs as much as the rest.
+constexpr bool SKIPS_TESTS = MS_BATCHED && (MS_PACK >= 16 || ONLY_ENDS_MATTER);
+
 #define MS_IS_PERIODIC(name) || IS<operand::name, MS_PERIODIC>
 constexpr bool READS_PERIODICALLY = false MS_READ_OPERANDS(MS_IS_PERIODIC);
 
@@ -36,7 +39,6 @@ struct TileScan {
   int until; // rows from the run's first to the next start, or just over a run
   // The warp's rows and columns are all real and, in a call on one sequence, at neither end of it.
   bool plain;
-  bool quiet; // besides, no sequence starts or ends among them
 
   MS_DEVICE TileScan(const ms_job &job, ms_context &context, const Tile &tile, Notes &all_notes)
       : job(job), context(context), tile(tile), share(share_of(tile)),
@@ -46,7 +48,6 @@ struct TileScan {
     plain = __all_sync(WHOLE_WARP, tile.rows - share.row >= MS_RUN &&
                                        tile.columns - share.column >= MS_WIDTH &&
                                        (MS_BATCHED || until > MS_RUN));
-    quiet = MS_BATCHED && MS_PACK >= 16 && __all_sync(WHOLE_WARP, plain && until > MS_RUN);
   }
 
   MS_DEVICE Joiner joiner() const { return {context, share.columns}; }
@@ -58,8 +59,10 @@ struct TileScan {
 
   MS_DEVICE bool writes() const { return tile_writes(job.frame, tile); }
 
-  // Whether a sequence ends in the thread's run.
-  MS_DEVICE bool ends() const { return (until ? until : job.frame.length.value) <= share.rows; }
+  // Whether a sequence ends in the warp's rows. The whole warp calls.
+  MS_DEVICE bool ends() const {
+    return __any_sync(WHOLE_WARP, (until ? until : job.frame.length.value) <= share.rows);
+  }
 
   MS_DEVICE Board board() const {
     ms_i64 start = tile.row - position_of(job.frame, tile, 0);
@@ -103,15 +106,6 @@ struct TileScan {
 
   template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
     int position = READS_PERIODICALLY ? (int)position_of(job.frame, tile, share.row) - 1 : 0;
-    // With bytes, testing each for a start costs as much as the rest. Long sequences need not.
-    if constexpr (MS_BATCHED && MS_PLAIN_UNROLL && MS_PACK >= 16) {
-      if (quiet) {
-#pragma unroll 1
-        for (int row = 0; row < MS_RUN; row += MS_PACK)
-          walk_pack<WRITING, true>(walkers, row, 0, position);
-        return;
-      }
-    }
     if (MS_PLAIN_UNROLL && plain) {
       // In a loop, each pack would choose between starting a total and adding to it, byte by byte.
       constexpr int UNROLL = !WRITING && MS_TOTALS_IN_WORDS ? MS_RUN / MS_PACK
@@ -119,8 +113,16 @@ struct TileScan {
                                                             : 1;
       Course<MS_PACK> course(until, job.frame.length.value);
 #pragma unroll(UNROLL)
-      for (int row = 0; row < MS_RUN; row += MS_PACK)
-        walk_pack<WRITING, true>(walkers, row, MS_BATCHED ? course.take_starts() : 0, position);
+      for (int row = 0; row < MS_RUN; row += MS_PACK) {
+        unsigned starts = MS_BATCHED ? course.take_starts() : 0;
+        if constexpr (SKIPS_TESTS) {
+          if (!__any_sync(WHOLE_WARP, starts)) {
+            walk_pack<WRITING, true>(walkers, row, 0, position);
+            continue;
+          }
+        }
+        walk_pack<WRITING, true>(walkers, row, starts, position);
+      }
     } else if (share.columns) {
       Course<EDGE_PACK> course(until, job.frame.length.value);
 #pragma unroll 1

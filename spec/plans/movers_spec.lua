@@ -46,8 +46,8 @@ describe("a tile in one piece", function()
     bulk = { "x0:.*bulk.*shifted", "x1:.*bulk.*shifted", "y0:.*bulk.*shifted" },
     call = function(maker)
       local shape = { rows(ms.u64) }
-      local inputs = { maker:view(u8, shape, { skip = 3 }), maker:view(ms.u64, shape,
-      { skip = 1 }) }
+      local bytes = maker:view(u8, shape, { skip = 3 })
+      local inputs = { bytes, maker:view(ms.u64, shape, { skip = 1 }) }
       return ms.scan, paths.operator(ms.u64), inputs,
         { before = "a + b", after = "ms.u16(a >> 8)", out = maker:out(u16, shape, { skip = 5 }) }
     end,

@@ -45,6 +45,16 @@ struct Lane {
     }
   }
 
+  template <class Operand>
+  MS_DEVICE void store(const PackCursor &cursor, int done, int down,
+                       const Pack<Operand, MS_WIDTH> &pack) const {
+    if constexpr (IS<Operand, MS_STAGED>)
+      cursor.store(down, pack);
+    else // a pack is one column
+      *(typename Operand::Element *)Operand::address(job, tile.row + row + done + down,
+                                                     tile.column + columns.first) = pack.item[0];
+  }
+
   // An output may lie where an input does: a thread overwrites only what it has read.
   template <bool WRITING, int COUNT>
   MS_DEVICE void take_rows(Walkers &walkers, PackCursors &cursors, int start, int done, bool first,
@@ -65,7 +75,7 @@ struct Lane {
                                     pack.marks<ms_marks>(i), at, WRITING));
       }
 #define MS_STORE_ROW(name)                                                                         \
-  if (WRITING) cursors.name.store(down, pack.name);
+  if (WRITING) store(cursors.name, done, down, pack.name);
       MS_EACH_OUTPUTS(MS_STORE_ROW)
     }
 #define MS_STEP_DOWN(name) cursors.name.advance(COUNT);

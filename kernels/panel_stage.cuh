@@ -243,7 +243,7 @@ template <class Operand> struct PanelStage {
                      right};
       move_chunks<false>(reach);
       move_edges<false>(reach);
-    } else {
+    } else if constexpr (IS<Operand, MS_STAGED>) {
       move_elements<false>();
     }
   }

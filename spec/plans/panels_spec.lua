@@ -16,6 +16,25 @@ local function declarer()
   end
 end
 
+describe("a wider result", function()
+  local case = declarer()
+
+  local function widening(T, shape, to, reverse)
+    return function(maker)
+      return ms.scan, paths.operator(T), maker:view(u8, shape, { skip = 3 }),
+        { axis = #shape - 1, type = T, out = maker:out(T, shape, to), reverse = reverse }
+    end
+  end
+
+  case("goes straight from threads", { "y0:.*not staged" }, widening(u32, { 9001, 100 }))
+  case("does so in strips of unaligned input, backwards", { "y0:.*not staged", "gap of" },
+    widening(ms.u64, { 3, 301, 1004 }, { skip = 1 }, true))
+  case("does so into another order", { "y0:.*not staged" },
+    widening(u32, { 45, 1024 }, { strides = { 1, 45 } }))
+  case("is staged where its rows are not aligned", { "y0:.*staged in" },
+    widening(u32, { 9001, 33 }))
+end)
+
 describe("panels", function()
   local case = declarer()
 

@@ -162,6 +162,10 @@ case("a middle axis, into Fortran order", function(device)
   return sum(data(device, shape, ms.u16), { axis = 2, out = out })
 end)
 
+case("panels of a wider result", function(device)
+  return ms.scan(ms.ops.add, data(device, { 1501, 200 }, ms.u8), { axis = 1, type = ms.u32 })
+end)
+
 case("serial", function(device) return sum(data(device, { 13, 1028 }, ms.u32), { axis = 1 }) end)
 
 case("segments", function(device)

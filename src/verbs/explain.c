@@ -42,6 +42,8 @@ static void describe_mover(ms_text *text, const ms_variant *variant, const ms_ac
   else if (access->flags & MS_CHUNKED ||
            (variant->algorithm == MS_ALGORITHM_SHORT && access->flags & MS_FLAT))
     ms_text_format(text, ", staged in aligned chunks");
+  else if (variant->algorithm == MS_ALGORITHM_PANELS && !(access->flags & MS_STAGED))
+    ms_text_format(text, ", not staged");
   else if (tiled && !(access->flags & MS_STAGED))
     ms_text_format(text, ", no room to stage it");
   else

@@ -92,9 +92,9 @@ static bool should_descend(const ms_panel_draft *draft, const ms_variant *varian
   int64_t span = (int64_t)variant->threads * variant->width;
   int64_t share = task->columns * (task->rows / task->length) / task->target.processors;
   int64_t rows = ms_rows_that_fit(&draft->stages, 2 * MS_CHUNK_BYTES, span);
-  return variant->gapped && span <= task->columns && span >= 3 * halo_columns(task, variant) &&
-         rows > 0 && rows < task->length && share >= span / 2 &&
-         share * ms_largest_element(task) >= LEAST_DESCENDING_BYTES &&
+  return variant->gapped && !draft->writes_directly && span <= task->columns &&
+         span >= 3 * halo_columns(task, variant) && rows > 0 && rows < task->length &&
+         share >= span / 2 && share * ms_largest_element(task) >= LEAST_DESCENDING_BYTES &&
          (ms_task_anchors(task) || !task->program->accumulates_floats);
 }
 
@@ -124,7 +124,7 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   variant->descends = variant->one_run = should_descend(draft, variant);
   if (variant->descends)
     cut_strips_to_descend(task, plan);
-  else if (variant->gapped)
+  else if (variant->gapped && !draft->writes_directly)
     cut_gapped_strips(task, widest_span(draft, rows, plan), plan);
   else
     cut_aligned_strips(task, widest_span(draft, rows, plan), plan);

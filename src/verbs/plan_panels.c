@@ -1,5 +1,5 @@
 /* The GPU's scan along an outer axis: the shape of its panels, and how they learn of each other.
- * That comes from extents and element sizes alone, so no layout can change a result's bits. */
+ * That comes from extents, element sizes and broadcasts, so `out` cannot change a result's bits. */
 #include "verbs/plan_panels.h"
 
 #include "verbs/program.h"
@@ -102,23 +102,41 @@ static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
 }
 
 /* Gapped chains of small elements are short of instructions, unless rows lie so far apart that
- * loads are slower still. Descending blocks never wait, and those of a reduction hardly. */
-static bool gains_by_prefetching(const ms_task *task, const ms_plan *plan, int64_t rows) {
+ * loads are slower still. Descending blocks never wait, and those that only load hardly. */
+static bool gains_by_prefetching(const ms_panel_draft *draft, const ms_plan *plan, int64_t rows) {
+  const ms_task *task = draft->task;
   bool busy = plan->variant.gapped && task->rows > rows && ms_largest_element(task) <= 4 &&
               task->columns < MANY_STRIPS * plan->frame.tile_columns;
-  return !busy && !plan->variant.descends && task->emit == MS_EMIT_EACH;
+  return !busy && !draft->writes_directly && !plan->variant.descends && task->emit == MS_EMIT_EACH;
+}
+
+/* A result that is wider than the inputs would take most of a panel's room. Neighbouring threads
+ * can write it side by side instead, where that leaves few sectors half written. */
+static void unstage_wider_result(ms_panel_draft *draft) {
+  const ms_task *task = draft->task;
+  int size = ms_largest_element(task);
+  int aligned_to = task->columns <= FEW_COLUMNS ? MS_CHUNK_BYTES : MS_SECTOR_BYTES;
+  if (task->emit != MS_EMIT_EACH || (size != 4 && size != 8) || task->columns * size % aligned_to ||
+      ms_type_align(task->program->definition.outputs[0]) != size)
+    return;
+  for (int i = 0; i < task->operand_count; i++) {
+    if (draft->owners[i] != i || !ms_slot_is_output(task->operands[i].slot)) continue;
+    draft->owners[i] = -1;
+    draft->writes_directly = true;
+  }
 }
 
 void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_panel_draft draft = {.task = task};
   ms_frame *frame = &plan->frame;
   ms_share_stages(task, true, draft.owners);
+  unstage_wider_result(&draft);
   choose_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);
   plan->variant.anchored =
       (!plan->variant.one_run || plan->variant.descends) && ms_task_anchors(task);
   int64_t rows = most_rows(&draft, plan);
-  int ahead_bytes = gains_by_prefetching(task, plan, rows) ? draft.tuning.ahead_bytes : 0;
+  int ahead_bytes = gains_by_prefetching(&draft, plan, rows) ? draft.tuning.ahead_bytes : 0;
   ms_choose_panel_movers(task, draft.owners, ahead_bytes > 0, plan);
   bool whole = cut_bands(task, rows, plan);
   ms_cut_panel_runs(task, plan);

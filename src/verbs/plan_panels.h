@@ -19,6 +19,7 @@ typedef struct ms_panel_draft {
   int owners[MS_SLOT_COUNT]; /* from ms_share_stages */
   ms_tuning tuning;
   ms_stages stages;
+  bool writes_directly; /* so strips must be whole sectors of the result */
 } ms_panel_draft;
 
 /* ---- plan_panel_stages.c. A `gap` is the least after each row, or 0 if rows have none ---- */

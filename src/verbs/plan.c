@@ -15,14 +15,9 @@ enum { MOST_PANEL_BYTES = 128, MOST_UNEVEN_COLUMNS = 3, LEAST_TWO_CHUNK_COLUMNS 
 enum { SEVERAL_WARPS_OF_COLUMNS = 256 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
-bool ms_accumulates_bytes(const ms_task *task) {
-  const ms_type *accumulator = task->program->definition.accumulator;
-  return accumulator && ms_type_align(accumulator) == 1;
-}
-
 /* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
 bool ms_rows_are_narrow(const ms_task *task) {
-  int most = ms_accumulates_bytes(task) && ms_accumulator_size(task) <= MS_CHUNK_BYTES
+  int most = task->program->accumulates_bytes && ms_accumulator_size(task) <= MS_CHUNK_BYTES
                  ? MOST_NARROW_LOOSE_BYTES
                  : MOST_BYTES_IN_A_TOTAL;
   return task->columns <= MOST_NARROW_COLUMNS &&
@@ -55,7 +50,7 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
 static bool suits_panels(const ms_task *task) {
   int size = ms_largest_element(task);
   if (!fits_panels(task) || ms_rows_are_narrow(task)) return false;
-  if (size <= MS_CHUNK_BYTES / 2 || ms_accumulates_bytes(task)) return true;
+  if (size <= MS_CHUNK_BYTES / 2 || task->program->accumulates_bytes) return true;
   if (size % 4) return task->columns > MOST_UNEVEN_COLUMNS;
   if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
   if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;

@@ -77,7 +77,6 @@ static inline bool ms_operand_moves(const ms_task *task, const ms_operand *opera
 int ms_largest_element(const ms_task *task); /* of those that move; at least 1 */
 int ms_bytes_read(const ms_task *task);      /* for each element; at least 1 */
 int ms_accumulator_size(const ms_task *task);
-bool ms_accumulates_bytes(const ms_task *task); /* each of which takes a register */
 bool ms_task_is_segmented(const ms_task *task);
 bool ms_rows_fill_sectors(const ms_task *task); /* were they dense and aligned */
 bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take them whole */

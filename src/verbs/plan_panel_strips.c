@@ -1,5 +1,4 @@
-/* How the columns of a scan in panels are cut into strips, and whether a thread takes all the rows.
- */
+/* How a panel's columns are cut into strips, and whether a thread takes all the rows. */
 #include "verbs/plan_panels.h"
 #include "verbs/program.h"
 

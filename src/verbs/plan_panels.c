@@ -78,7 +78,7 @@ static ms_tuning choose_tuning(const ms_task *task, const int *owners, const ms_
     if (owners[i] == i) staged += task->operands[i].region.element_size;
   int weight = width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
   const ms_tuning *overrides = &task->program->overrides;
-  if (ms_accumulates_bytes(task) && width * ms_accumulator_size(task) > MOST_LIGHT_BYTES)
+  if (task->program->accumulates_bytes && width * ms_accumulator_size(task) > MOST_LIGHT_BYTES)
     return ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_BYTES);
   ms_tuning usual = ms_tuning_for(&task->target, overrides, weight, MS_TILES_AS_PANELS);
   ms_tuning larger = ms_tuning_for(&task->target, overrides, 2 * weight, MS_TILES_AS_PANELS);

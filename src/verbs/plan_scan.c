@@ -26,7 +26,7 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
   const ms_tuning *overrides = &task->program->overrides;
   int bytes = variant->width * ms_accumulator_size(task);
   ms_tiling tiling = task->columns > variant->width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS;
-  if (ms_accumulates_bytes(task) && bytes > MOST_UNCROWDED_BYTES) tiling = MS_TILES_OF_BYTES;
+  if (task->program->accumulates_bytes && bytes > MOST_UNCROWDED_BYTES) tiling = MS_TILES_OF_BYTES;
   if (task->emit == MS_EMIT_SEGMENTS) bytes += (int)sizeof(int64_t); /* their count */
   ms_tuning tuning = ms_tuning_for(&task->target, overrides, bytes, tiling);
   variant->holds = tuning.hold_bytes &&

@@ -25,8 +25,7 @@ static bool is_staged(const ms_task *task, const ms_operand *operand) {
          !ms_operand_is_level(operand) && !ms_operand_is_periodic(task, operand);
 }
 
-/* 1 if its tiles are each one piece of memory, -1 if so with the rows backwards, and otherwise 0.
- */
+/* 1 if each tile of it is one piece of memory, -1 if so with rows backwards, or else 0. */
 static int flat_direction(const ms_task *task, const ms_operand *operand) {
   int64_t size = operand->region.element_size;
   int skipped = is_reduction(task) && ms_slot_is_output(operand->slot); /* the step along one */

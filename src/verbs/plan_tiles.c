@@ -42,7 +42,7 @@ static int choose_pack(const ms_task *task, const ms_variant *variant) {
                       pack * variant->width * ms_accumulator_size(task) > 2 * MOST_PACK_BYTES))
     pack /= 2;
   /* Blocks for accumulators of bytes have the registers to reach whole words. */
-  bool roomy = ms_accumulates_bytes(task) && variant->threads <= 4 * MS_WARP;
+  bool roomy = task->program->accumulates_bytes && variant->threads <= 4 * MS_WARP;
   if (roomy && sizes % 2 && pack < 4 && variant->width * bytes <= MOST_ROOMY_ROW_BYTES &&
       variant->width * ms_accumulator_size(task) <= MOST_ROOMY_ROW_BYTES)
     return 4;

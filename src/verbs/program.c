@@ -74,8 +74,9 @@ ms_status ms_program_make(ms_runtime *runtime, const ms_program_definition *defi
   if (definition->verb == MS_FILTER) made->definition.accumulator = ms_type_scalar(MS_I64);
   if (definition->verb == MS_MAP || definition->verb == MS_FOREACH)
     made->definition.accumulator = NULL;
-  made->accumulates_floats =
-      made->definition.accumulator && has_floats(made->definition.accumulator);
+  const ms_type *accumulator = made->definition.accumulator;
+  made->accumulates_floats = accumulator && has_floats(accumulator);
+  made->accumulates_bytes = accumulator && ms_type_align(accumulator) == 1;
   visit_types(&made->definition, retain_type);
   ms_status status = copy_texts(&made->definition, definition);
   if (status == MS_OK) status = ms_tuning_overrides(&made->overrides);

@@ -157,7 +157,8 @@ static bool outgrows_registers(const ms_type *type) {
          ms_type_leaves(type, leaves) > MOST_REGISTER_SCALARS;
 }
 
-static void define_program(ms_text *source, const ms_program_definition *definition) {
+static void define_program(ms_text *source, const ms_program *program) {
+  const ms_program_definition *definition = &program->definition;
   define(source, "HAS_ARRAYS", definition->array_count > 0);
   define(source, "HAS_INLINE_VALUES",
          definition->values_size > 0 && definition->values_size <= MS_MOST_INLINE_VALUE_BYTES);
@@ -166,8 +167,7 @@ static void define_program(ms_text *source, const ms_program_definition *definit
   bool large = accumulator && outgrows_registers(accumulator);
   define(source, "LARGE_ACCUMULATOR", large);
   define(source, "TOTALS_IN_WORDS",
-         accumulator && !large && ms_type_align(accumulator) == 1 &&
-             ms_type_size(accumulator) > MOST_LOOSE_BYTES);
+         program->accumulates_bytes && !large && ms_type_size(accumulator) > MOST_LOOSE_BYTES);
 }
 
 /* The accumulator's floats, as runs of one size, for the check to nudge. */
@@ -202,7 +202,7 @@ ms_status ms_write_source(const ms_program *program, const ms_variant *variant, 
   ms_text_format(source, "\n%s\n", definition->source);
   if (definition->verb == MS_FILTER) append_filter(source, definition->input_count);
   if (variant->algorithm == MS_ALGORITHM_CHECK) define_float_runs(source, definition->accumulator);
-  define_program(source, definition);
+  define_program(source, program);
   define_operands(source, variant);
   define_options(source, variant);
   define_geometry(source, variant);

@@ -36,6 +36,16 @@ job("scans", "`f32` by keys", 12, function(data, _, axis)
   return ms.scan, add, data(f32), { axis = axis, keys = data(i32, 2) }
 end)
 
+-- The last column of a larger array is left out, though it counts as read.
+for _, T in ipairs { f32, f16 } do
+  job("scans", ("`%s`, of a slice"):format(T.name), 2 * T.size, function(data, shape, axis)
+    local wider = {}
+    for other, extent in ipairs(shape) do wider[other] = extent end
+    wider[#shape] = shape[#shape] + 1
+    return ms.scan, add, data(T, 2, wider):slice(#shape, 1, -2), { axis = axis, type = T }
+  end)
+end
+
 local function recurrence(name, keeps)
   job("scans", name, 8, function(data, shape, axis)
     local extents = {}
@@ -96,6 +106,9 @@ for _, T in ipairs { f32, f16, u8 } do
       return ms.map, "a * b", { data(T), data(T, 2, axis == 1 and { shape[1], 1 } or { shape[2] }) }
     end)
   end
+  job("maps", ("`%s` plus a transposed array"):format(T.name), 3 * T.size, function(data, shape)
+    return ms.map, "a + b", { data(T), data(T, 2, { shape[2], shape[1] }):transpose() }
+  end)
 end
 
 return jobs

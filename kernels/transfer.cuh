@@ -6,12 +6,15 @@ namespace ms {
 constexpr bool LOADS_IN_BULK = false MS_READ_OPERANDS(MS_IS_BULK);
 constexpr bool STORES_IN_BULK = false MS_EACH_OUTPUTS(MS_IS_BULK);
 
-template <class Operand, bool = IS<Operand, MS_BULK>, bool = IS<Operand, MS_STAGED>>
+template <class Operand, int = (Operand::FLAGS & (MS_STAGED | MS_BULK | MS_SHIFTED))>
 struct MoverOf {
-  using Type = Unstaged;
+  using Type = BulkStage<Operand>;
 };
-template <class Operand> struct MoverOf<Operand, false, true> { using Type = Stage<Operand>; };
-template <class Operand> struct MoverOf<Operand, true, true> { using Type = BulkStage<Operand>; };
+template <class Operand> struct MoverOf<Operand, 0> { using Type = Unstaged; };
+template <class Operand> struct MoverOf<Operand, MS_STAGED> { using Type = Stage<Operand>; };
+template <class Operand> struct MoverOf<Operand, MS_STAGED | MS_SHIFTED> {
+  using Type = SliceStage<Operand>;
+};
 #define MS_MOVER(name) MoverOf<operand::name>::Type(job, tile)
 
 // The first thread alone calls this, before a barrier that precedes load_tile. `turn` counts the

@@ -62,6 +62,16 @@ describe("a tile in one piece", function()
       call = scan(T, { rows(T, 3), 3 }, { reverse = true, final = true, from = { skip = 1 } }),
     })
   end
+  for _, slice in ipairs {
+    { u8, 17 }, { u8, 70001 }, { u16, 1001 }, { u16, 9 }, { ms.vector(u8, 7), 333 }, { u8, 201, 3 },
+  } do
+    local T, length, columns = slice[1], slice[2], slice[3] or 1
+    case(("is cut from a slice of %d by %d by %d bytes"):format(length, columns, T.size), {
+      plan = { "x0:.*at a time, .*shifted" },
+      call = scan(T, { rows(T, length * columns), length, columns },
+        { axis = 2, from = { strides = { (length + 1) * columns + 1, columns, 1 }, skip = 1 } }),
+    })
+  end
   case("is padded", {
     plan = { "x0:.*staged 16 bytes.*padded.*one piece", "y0:.*staged 16 bytes.*padded" },
     call = scan(words(4), { rows(u32, 16), 4 }),

@@ -102,6 +102,10 @@ case("narrow rows of bytes, backwards", function(device)
   return sum(data(device, { LONG, 3 }, ms.u8), { axis = 1, reverse = true })
 end)
 
+case("a slice of rows of bytes", function(device)
+  return sum(data(device, { 1601, 103 }, ms.u8):slice(2, 2, -2), { axis = 2 })
+end)
+
 case("rows that fit tiles", function(device)
   return sum(data(device, { 601, 64 }, ms.u32), { axis = 2 })
 end)

@@ -67,6 +67,20 @@ static int choose_bulk(const ms_task *task, const ms_operand *operand, const ms_
   return MS_BULK | MS_MIRRORED | ((uintptr_t)(operand->region.data + size) % 16 ? MS_SHIFTED : 0);
 }
 
+/* See kernels/slice.cuh. Units of a word or more are faster as they are, in the background. */
+static bool is_unaligned_slice(const ms_task *task, const ms_operand *operand,
+                               const ms_access *access, const ms_variant *variant) {
+  const ms_step *steps = operand->steps;
+  int64_t row_bytes = task->columns * operand->region.element_size;
+  if (!ms_slot_is_read(operand->slot) || access->unit >= 4 || operand->row_rank != 2 ||
+      variant->tile_columns != task->columns || steps[0].stride != row_bytes)
+    return false;
+  bool dense_rows =
+      !operand->column_rank || (operand->column_rank == 1 && access->flags & MS_DENSE_COLUMNS);
+  int64_t stretch_bytes = steps[0].extent.value * row_bytes;
+  return dense_rows && stretch_bytes >= MS_CHUNK_BYTES && steps[1].stride > stretch_bytes;
+}
+
 void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *tuning,
                       ms_variant *variant) {
   for (int i = 0; i < task->operand_count; i++) {
@@ -77,6 +91,7 @@ void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *t
     choose_unit(task, operand, variant, access);
     if (tuning->bulk && !access->padding)
       access->flags |= choose_bulk(task, operand, access, variant);
+    if (is_unaligned_slice(task, operand, access, variant)) access->flags |= MS_SHIFTED;
     if (!(access->flags & MS_DENSE_COLUMNS) && ms_operand_lies_down(operand))
       access->flags |= MS_DOWN;
     access->flags |= choose_prefetch(operand, access, tuning);

@@ -66,7 +66,7 @@ enum {
   MS_PREFETCH_SPAN = 256,  /* a later tile is asked for in one request */
   MS_PREFETCH_LINES = 512, /* or a cache line at a time */
   MS_SHIFTED = 1024,       /* moved in chunks, but not aligned to them */
-  MS_MIRRORED = 2048,      /* one piece, but backwards */
+  MS_MIRRORED = 2048,      /* one piece, with its rows backwards; if bulk, its columns too */
   MS_CHUNKED = 4096,       /* in a panel, moved by aligned 16-byte chunks */
   MS_FOLLOWS = 8192,       /* in a panel, lies where the output will */
   MS_STEADY = 16384,       /* the same in every row */

@@ -15,7 +15,7 @@ MS_DEVICE void sync_rows() {
 MS_DEVICE void collect(const TileScan &scan, const Walkers &resumed) {
   if (!scan.lanes()) return;
   ms_i64 first = __shfl_sync(WHOLE_WARP, resumed.count(), 0);
-  bool open = MS_COUNTS_SEGMENTS && !scan.ends();
+  bool open = MS_COUNTS_SEGMENTS && !scan.ends(); // its last segment has no result yet
 #pragma unroll 1
   for (ms_i64 slot = first - (MS_COUNTS_SEGMENTS && first > 0);; slot += MS_ROOM) {
     Walkers walkers = resumed;

@@ -16,7 +16,7 @@ MS_DEVICE Total from_earlier_lane(const Total &total, int distance) {
 }
 
 // Each lane in [first, end) gets the join of its own total and all before it, in a fixed tree.
-// The bounds are the same in every lane.
+// Groups of lanes may have their own bounds, all equally far apart.
 MS_DEVICE Total scan_lanes(const Joiner &join, Total total, int first, int end) {
 #pragma unroll 1
   for (int distance = 1; distance < end - first; distance *= 2) {

@@ -33,7 +33,7 @@ describe("an input that repeats", function()
       call = mixing(verb, { 15, 283, 61 }, { 283, 1 }, { reverse = true }),
     })
     case("follows sequences that lie side by side, in a " .. name, {
-      plan = { PANELS, "side by side" },
+      plan = { PANELS, "side by side", "x1:.*not staged" },
       call = mixing(verb, { 3, 2003, 61 }, { 3, 2003, 1 }),
     })
   end

@@ -33,19 +33,18 @@ static const struct {
                {MS_PREFETCH_LINES, "prefetched by cache lines"}};
 
 static void describe_mover(ms_text *text, const ms_variant *variant, const ms_access *access) {
-  bool tiled =
-      variant->algorithm == MS_ALGORITHM_SCAN || variant->algorithm == MS_ALGORITHM_MAP_STAGED;
+  int algorithm = variant->algorithm;
+  bool tiled = algorithm == MS_ALGORITHM_SCAN || algorithm == MS_ALGORITHM_MAP_STAGED;
+  bool short_tiles = algorithm == MS_ALGORITHM_SHORT;
   if (access->flags & MS_BULK)
     ms_text_format(text, ", staged by bulk copies");
   else if (access->flags & (MS_STEADY | MS_PERIODIC))
     ms_text_format(text, ", repeated, so read where it lies");
-  else if (access->flags & MS_CHUNKED ||
-           (variant->algorithm == MS_ALGORITHM_SHORT && access->flags & MS_FLAT))
+  else if (access->flags & MS_CHUNKED || (short_tiles && access->flags & MS_FLAT))
     ms_text_format(text, ", staged in aligned chunks");
-  else if (variant->algorithm == MS_ALGORITHM_PANELS && !(access->flags & MS_STAGED))
-    ms_text_format(text, ", not staged");
-  else if (tiled && !(access->flags & MS_STAGED))
-    ms_text_format(text, ", no room to stage it");
+  else if (!(access->flags & MS_STAGED) &&
+           (tiled || short_tiles || algorithm == MS_ALGORITHM_PANELS))
+    ms_text_format(text, tiled ? ", no room to stage it" : ", not staged");
   else
     ms_text_format(text, ", %s %d byte%s at a time", access->flags & MS_STAGED ? "staged" : "moved",
                    access->unit, plural(access->unit));

@@ -85,20 +85,21 @@ static ms_status deliver(ms_task *task, const room *room, int64_t found) {
   return MS_OK;
 }
 
-/* Room for half as many again as the latest call suggests, or 0 if that was much shorter. */
-static int64_t likely_capacity(const ms_task *task) {
+/* Room for half as many again as the latest call suggests, unless that was much shorter. */
+static int64_t likely_capacity(const ms_task *task, int64_t otherwise) {
   const ms_program *program = task->program;
-  if (task->length >= 2 * program->latest_length) return 0;
+  if (task->length >= 2 * program->latest_length) return otherwise;
   double share = (double)program->latest_found / (double)program->latest_length;
   return FEWEST_RESULTS + (int64_t)(1.5 * share * (double)task->length);
 }
 
 static int64_t first_capacity(const ms_task *task) {
-  int64_t guess = likely_capacity(task);
-  if (task->emit == MS_EMIT_SEGMENTS)
-    guess = ms_clamp(FEWEST_RESULTS + task->length / USUAL_SEGMENT_LENGTH, guess, INT64_MAX);
+  bool filtering = task->emit == MS_EMIT_KEPT;
+  int64_t least = FEWEST_RESULTS + (filtering ? 0 : task->length / USUAL_SEGMENT_LENGTH);
+  int64_t guess = likely_capacity(task, filtering ? task->length : least);
+  if (guess < least) guess = least;
   if (task->launcher && guess > MOST_STREAMED_SEGMENTS) guess = MOST_STREAMED_SEGMENTS;
-  return guess && guess < task->length ? guess : task->length;
+  return guess < task->length ? guess : task->length;
 }
 
 ms_status ms_run_compacting(ms_task *task) {

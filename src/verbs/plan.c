@@ -211,9 +211,9 @@ static void describe_options(const ms_task *task, ms_variant *variant) {
 
 /* What a scan reads where it lies, at every element, is worth finding cheaply. */
 static void mark_repeats(const ms_task *task, ms_variant *variant) {
-  for (int i = 0; i < task->operand_count && ms_slot_is_read(task->operands[i].slot); i++) {
+  for (int i = 0; i < task->operand_count; i++) {
     uint16_t *flags = &variant->access[i].flags;
-    if (*flags & MS_STAGED) continue;
+    if (*flags & MS_STAGED || !ms_slot_is_read(task->operands[i].slot)) continue;
     if (ms_operand_is_steady(&task->operands[i])) *flags |= MS_STEADY;
     if (ms_operand_is_periodic(task, &task->operands[i])) *flags |= MS_PERIODIC;
   }
@@ -246,7 +246,9 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
   plan->frame.length = ms_divisor_of(task->length ? task->length : 1);
   plan->frame.capacity = task->capacity;
   PLANNERS[algorithm](task, plan);
-  if (algorithm < MS_ALGORITHM_SERIAL) mark_repeats(task, variant);
+  if (algorithm == MS_ALGORITHM_SCAN || algorithm == MS_ALGORITHM_PANELS ||
+      algorithm == MS_ALGORITHM_SHORT)
+    mark_repeats(task, variant);
   int64_t tiles = plan->frame.tiles > plan->blocks ? plan->frame.tiles : plan->blocks;
   if (task->target.architecture && tiles > INT32_MAX)
     return MS_FAIL(MS_LIMIT, "the call needs %lld tiles, and a GPU takes at most 2^31 - 1",

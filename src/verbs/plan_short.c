@@ -39,10 +39,12 @@ static int flat_direction(const ms_task *task, const ms_operand *operand) {
 /* The largest of those that are staged, or NULL. */
 static const ms_operand *main_input(const ms_task *task) {
   const ms_operand *largest = NULL;
-  for (const ms_operand *operand = task->operands; ms_slot_is_read(operand->slot); operand++)
-    if (is_staged(task, operand) &&
+  for (int i = 0; i < task->operand_count; i++) {
+    const ms_operand *operand = &task->operands[i];
+    if (ms_slot_is_read(operand->slot) && is_staged(task, operand) &&
         (!largest || operand->region.element_size > largest->region.element_size))
       largest = operand;
+  }
   return largest;
 }
 

@@ -183,9 +183,11 @@ function finders.python()
   end
 end
 
--- The emulator's cubins hold the CPU's code.
+-- The emulator's cubins hold the CPU's code, and a build without CUDA makes none.
 function finders.can_disassemble()
+  local ms = require "moonstride"
   return not support.emulated and support.run({ "nvdisasm", "--version" }).status == 0
+    and ms.explain(ms.map, "a", ms.zeros(1), { architecture = 90 }).cubin ~= nil
 end
 
 function support.disassemble(cubin)

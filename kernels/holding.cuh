@@ -36,7 +36,8 @@ MS_DEVICE void look_back_later(const TileScan &scan) {
   Board board = scan.board();
   int level = scan.share.row_warp;
   if (level > 0 || !board.closes_group())
-    scan.look_at_level(board, level, scan.notes.warps[(scan.runs() - 1) / 32]);
+    scan.look_at_level(board, level, scan.notes.warps[(scan.runs() - 1) / 32],
+                       scan.looks_further(board));
 }
 
 MS_DEVICE void scan_tiles_holding(const ms_job &job, ms_context &context, Notes &notes) {

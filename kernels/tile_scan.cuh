@@ -158,6 +158,10 @@ struct TileScan {
     return chained() && (writes() || board.closes_group());
   }
 
+  MS_DEVICE bool looks_further(const Board &board) const {
+    return looks_back(board) && board.needs_groups();
+  }
+
   MS_DEVICE void look_within_group(const Board &board, const Total &own, bool own_group) const {
     Total total = join_seats(joiner(), own_group ? board : board.above(), own, own_group);
     if (own_group && lane() + 1 == board.seat()) notes.pieces[IN_GROUP] = total;
@@ -173,8 +177,8 @@ struct TileScan {
   }
 
   // Level 0 is the tile's own group, 1 the groups further up, and 2 the one just above.
-  MS_DEVICE void look_at_level(const Board &board, int level, const Total &own) const {
-    bool further = looks_back(board) && board.needs_groups();
+  MS_DEVICE void look_at_level(const Board &board, int level, const Total &own,
+                               bool further) const {
     if (level == 1 && further)
       look_across_groups(JOINS_PREVIOUS ? board.above() : board);
     else if (level == 0 ? looks_back(board) : level == 2 && further)
@@ -196,13 +200,14 @@ struct TileScan {
       Total above = relay(joiner(), board, total_warps());
       if (lane() == 0) notes.pieces[IN_GROUP] = above;
     } else {
+      bool further = looks_further(board); // any later, and ptxas uses no uniform registers
       Total own = {};
       if (share.row_warp == 0) own = post_total(board);
         // A lone warp does the slower level first, unless later groups are waiting for its total.
 #pragma unroll 1
       for (int turn = 0; turn < (MS_ROW_WARPS == 1 ? 2 : 1); turn++)
-        look_at_level(board, MS_ROW_WARPS == 1 ? turn == board.closes_group() : share.row_warp,
-                      own);
+        look_at_level(board, MS_ROW_WARPS == 1 ? turn == board.closes_group() : share.row_warp, own,
+                      further);
     }
   }
 

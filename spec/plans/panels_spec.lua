@@ -47,7 +47,7 @@ describe("panels", function()
   case("hold sequences end to end", { "end to end", "levels? of totals" },
     scan(u32, { rows(u32, 601 * 50), 601, 50 }, { axis = 2, final = true }))
   case("hold whole sequences", { "none waits" },
-    scan(u16, { rows(u16, 70 * 53), 70, 53 }, { axis = 2, final = true }))
+    scan(u16, { rows(u16, 131 * 53), 131, 53 }, { axis = 2, final = true }))
   case("are one run where rows are few", { "takes all the rows", "overlap" },
     scan(u8, { 3, rows(u8, 3) }, { final = true }))
   case("are one run of several sequences", { "takes all the rows" },

@@ -108,4 +108,17 @@ describe("a scan of short sequences", function()
       }
     end,
   })
+  case("takes a hundred rows", {
+    plan = { SHORT },
+    call = scan(u8, batch(u8, 100), { axis = 2, reverse = true }),
+  })
+  for why, row in pairs {
+    ["bytes would share their banks"] = { u8, 16 },
+    ["too few would fit a tile"] = { ms.vector(u32, 9), 63 },
+  } do
+    case("is not used where " .. why, {
+      plan = { "through shared memory" },
+      call = scan(row[1], batch(row[1], row[2]), { axis = 2 }),
+    })
+  end
 end)

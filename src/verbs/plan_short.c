@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64, WORD_BYTES = 4 };
-enum { MOST_RUN_BYTES = 192, MOST_PACK_BYTES = 192, MOST_SCANNED_LENGTH = 64, UNROLL = 4 };
+enum { MOST_RUN_BYTES = 192, MOST_PACK_BYTES = 192, MOST_SCANNED_LENGTH = 128, UNROLL = 4 };
 enum { FEW_TURNS = 2, TOLERABLE_TURNS = 4, SHORT_RUN = 16 /* which is not worth cutting */ };
+enum { FEWEST_BUSY_THREADS = 28 };
 enum { SLACK = 2 * MS_CHUNK_BYTES /* elements in a stage: for its skew, and to align the next */ };
 
 /* How threads share out a sequence. */
@@ -119,7 +120,15 @@ static cut choose_cut(const ms_task *task) {
   return best;
 }
 
-/* A scan cannot cut its sequences, so they must be short enough, and lie well, as they are. */
+/* A scan cannot cut its sequences, so a tile must hold enough, and they must lie well. Parts of
+ * words take more accesses for the same bytes, so each can afford fewer turns. */
+static bool needs_no_cutting(const ms_task *task) {
+  cut cut = choose_cut(task);
+  bool in_words = cut.width * ms_largest_element(task) % WORD_BYTES == 0;
+  return cut.turns <= (in_words ? TOLERABLE_TURNS : FEW_TURNS) &&
+         sequences_in_a_tile(task) * task->columns / cut.width >= FEWEST_BUSY_THREADS;
+}
+
 bool ms_suits_short(const ms_task *task) {
   bool scan = task->emit == MS_EMIT_EACH && task->length <= MOST_SCANNED_LENGTH;
   if (!(scan || is_reduction(task)) || task->length < 2 || task->rows == task->length ||
@@ -127,8 +136,7 @@ bool ms_suits_short(const ms_task *task) {
       ms_largest_element(task) > MOST_ELEMENT_BYTES || !sequences_in_a_tile(task))
     return false;
   const ms_operand *input = main_input(task);
-  return input && flat_direction(task, input) &&
-         (!scan || choose_cut(task).turns <= TOLERABLE_TURNS);
+  return input && flat_direction(task, input) && (!scan || needs_no_cutting(task));
 }
 
 static void choose_mover(const ms_task *task, const ms_operand *operand, cut cut,

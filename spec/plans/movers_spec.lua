@@ -56,7 +56,7 @@ describe("a tile in one piece", function()
     bulk = { "x0:.*bulk.*mirrored", "y0:.*bulk.*mirrored" },
     call = scan(u32, { rows(u32, 5001), 5001 }, { axis = 2, reverse = true, final = true }),
   })
-  for _, T in ipairs { ms.u8, ms.u16 } do
+  for _, T in ipairs { u8, u16, ms.u64 } do
     case(("is mirrored, in rows of three %d-byte elements"):format(T.size), {
       bulk = { "x0:.*bulk.*mirrored", "y0:.*bulk.*mirrored" },
       call = scan(T, { rows(T, 3), 3 }, { reverse = true, final = true, from = { skip = 1 } }),

@@ -135,11 +135,12 @@ static void arrange(ms_task *task, ms_axes along) {
   ms_task_arrange(task, axes, row_count);
 }
 
-/* Reversed rows that are not whole words would move in narrow units. With their columns reversed
- * too, they are one piece of memory, backwards. */
+/* Reversed rows that are not whole chunks would move in narrow units. With their columns reversed
+ * too, they are one piece of memory, backwards. Older cards are better off with words of bytes. */
 static void mirror_narrow_rows(ms_task *task, ms_axes along) {
-  if (task->columns == 1 || task->columns * ms_largest_element(task) % 4 == 0 ||
-      ms_largest_element(task) > 2 || !ms_rows_are_narrow(task) ||
+  int size = ms_largest_element(task);
+  if (task->columns == 1 || 8 % size ||
+      task->columns * size % (size < 4 ? 4 : MS_CHUNK_BYTES) == 0 || !ms_rows_are_narrow(task) ||
       ms_scan_algorithm(task) != MS_ALGORITHM_SCAN)
     return;
   flip(task, ~(along | batch_axes(task, along)));

@@ -167,9 +167,10 @@ MS_DEVICE void prefetch_line(const char *address) {
 
 template <int BYTES> constexpr bool CAN_FETCH = MS_ARCHITECTURE >= 80 && BYTES >= 4;
 
-template <int BYTES> MS_DEVICE void fetch(char *shared, const char *global) {
+// What every block reads must be CACHED in L1, or they all queue for the same part of L2.
+template <int BYTES, bool CACHED = false> MS_DEVICE void fetch(char *shared, const char *global) {
 #if MS_INSTRUCTIONS >= 80
-  if constexpr (BYTES == 16)
+  if constexpr (BYTES == 16 && !CACHED)
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(shared)),
                  "l"(global));
   else

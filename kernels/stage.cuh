@@ -106,7 +106,8 @@ template <class Operand> struct Stage : Unstaged {
   MS_DEVICE void fetch_batch(unsigned batch) const {
 #pragma unroll
     for (int i = 0; i < BATCH; i++)
-      if (Spot unit = spot(batch, i); unit.held) fetch<UNIT>(unit.shared, unit.global);
+      if (Spot unit = spot(batch, i); unit.held)
+        fetch<UNIT, IS<Operand, MS_PERIODIC>>(unit.shared, unit.global);
   }
 
   // Only a flat array can end inside a unit. Gives this thread's byte of that end, if it has one.

@@ -27,8 +27,8 @@ constexpr int EDGE_PACK = FEW_EDGES ? (MS_PACK + 3) / 4 : MS_PACK;
 // In a reduction or with bytes, testing each row for a start costs as much as the rest.
 constexpr bool SKIPS_TESTS = MS_BATCHED && (MS_PACK >= 16 || ONLY_ENDS_MATTER);
 
-#define MS_IS_PERIODIC(name) || IS<operand::name, MS_PERIODIC>
-constexpr bool READS_PERIODICALLY = false MS_READ_OPERANDS(MS_IS_PERIODIC);
+#define MS_IS_BY_POSITION(name) || BY_POSITION<operand::name>
+constexpr bool COUNTS_POSITIONS = false MS_READ_OPERANDS(MS_IS_BY_POSITION);
 
 struct TileScan {
   const ms_job &job;
@@ -85,17 +85,17 @@ struct TileScan {
     load_packs(job, tile, share, row, packs);
 #pragma unroll
     for (int down = 0; down < PACK; down++) {
-      if constexpr (READS_PERIODICALLY) position = starts >> down & 1 ? 0 : position + 1;
+      if constexpr (COUNTS_POSITIONS) position = starts >> down & 1 ? 0 : position + 1;
       MS_EACH_COLUMN (across) {
         // Only a pack's later rows can be past the end; the loop over packs stops in time.
         bool real = (!down || row + down < share.rows) && (!across || across < share.columns);
         ms_place at = {tile.row + share.row + row + down, tile.column + share.column + across,
                        (starts >> down & 1) != 0, (starts >> down & 2) != 0};
         if (int i = down * MS_WIDTH + across; PLAIN || real) {
-#define MS_READ_PERIODIC(name)                                                                     \
-  if constexpr (IS<operand::name, MS_PERIODIC>)                                                    \
+#define MS_READ_BY_POSITION(name)                                                                  \
+  if constexpr (BY_POSITION<operand::name>)                                                        \
     packs.name.item[i] = read_unstaged<operand::name>(job, at.row, position, at.column);
-          MS_READ_OPERANDS(MS_READ_PERIODIC)
+          MS_READ_OPERANDS(MS_READ_BY_POSITION)
           packs.set_outputs(i, ms_walk(&context, &job, &walkers.column[across], packs.inputs(i),
                                        packs.template marks<ms_marks>(i), at, WRITING));
         }
@@ -105,7 +105,7 @@ struct TileScan {
   }
 
   template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
-    int position = READS_PERIODICALLY ? (int)position_of(job.frame, tile, share.row) - 1 : 0;
+    int position = COUNTS_POSITIONS ? (int)position_of(job.frame, tile, share.row) - 1 : 0;
     if (MS_PLAIN_UNROLL && plain) {
       // In a loop, each pack would choose between starting a total and adding to it, byte by byte.
       constexpr int UNROLL = !WRITING && MS_TOTALS_IN_WORDS ? MS_RUN / MS_PACK

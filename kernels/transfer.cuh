@@ -94,12 +94,16 @@ MS_DEVICE void visit_unstaged(const ms_job &job, const Tile &tile, const Share &
   }
 }
 
+// The walk reads these itself, since it knows positions.
+template <class Operand>
+constexpr bool BY_POSITION = IS<Operand, MS_PERIODIC> && !IS<Operand, MS_STAGED>;
+
 template <class Operand, int COUNT>
 MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share, int row,
                          Pack<Operand, COUNT> &pack) {
   if constexpr (IS<Operand, MS_STAGED>)
     load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand>(share, row));
-  else if constexpr (!IS<Operand, MS_PERIODIC>) // which the walk reads, since it knows positions
+  else if constexpr (!BY_POSITION<Operand>)
     visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
       pack.item[i] = Operand::read(address);
     });

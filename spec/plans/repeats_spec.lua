@@ -37,6 +37,10 @@ describe("an input that repeats", function()
       call = mixing(verb, { 3, 2003, 61 }, { 3, 2003, 1 }),
     })
   end
+  case("is staged where threads would read it far apart", {
+    plan = { TILES, "x1:.*staged 16 bytes at a time\n" },
+    call = mixing(ms.scan, { 301, 1008 }, { 1008 }),
+  })
   case("is a position in sequences shorter than a run", {
     plan = { TILES },
     call = function(maker)

@@ -38,7 +38,7 @@ static void describe_mover(ms_text *text, const ms_variant *variant, const ms_ac
   bool short_tiles = algorithm == MS_ALGORITHM_SHORT;
   if (access->flags & MS_BULK)
     ms_text_format(text, ", staged by bulk copies");
-  else if (access->flags & (MS_STEADY | MS_PERIODIC))
+  else if (!(access->flags & MS_STAGED) && access->flags & (MS_STEADY | MS_PERIODIC))
     ms_text_format(text, ", repeated, so read where it lies");
   else if (access->flags & MS_CHUNKED || (short_tiles && access->flags & MS_FLAT))
     ms_text_format(text, ", staged in aligned chunks");

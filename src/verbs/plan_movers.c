@@ -94,6 +94,8 @@ void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *t
     if (is_unaligned_slice(task, operand, access, variant)) access->flags |= MS_SHIFTED;
     if (!(access->flags & MS_DENSE_COLUMNS) && ms_operand_lies_down(operand))
       access->flags |= MS_DOWN;
-    access->flags |= choose_prefetch(operand, access, tuning);
+    access->flags |= task->length && ms_operand_is_periodic(task, operand)
+                         ? MS_PERIODIC
+                         : choose_prefetch(operand, access, tuning);
   }
 }

@@ -112,6 +112,10 @@ describe("a scan of short sequences", function()
     plan = { SHORT },
     call = scan(u8, batch(u8, 100), { axis = 2, reverse = true }),
   })
+  case("lets 16-bit elements share banks a little", {
+    plan = { SHORT },
+    call = scan(u16, batch(u16, 7, 3), { axis = 2, reverse = true }),
+  })
   for why, row in pairs {
     ["bytes would share their banks"] = { u8, 16 },
     ["too few would fit a tile"] = { ms.vector(u32, 9), 63 },

@@ -124,8 +124,8 @@ static cut choose_cut(const ms_task *task) {
  * words take more accesses for the same bytes, so each can afford fewer turns. */
 static bool needs_no_cutting(const ms_task *task) {
   cut cut = choose_cut(task);
-  bool in_words = cut.width * ms_largest_element(task) % WORD_BYTES == 0;
-  return cut.turns <= (in_words ? TOLERABLE_TURNS : FEW_TURNS) &&
+  int unit = ms_widest_unit((uint64_t)cut.width * ms_largest_element(task));
+  return cut.turns <= ms_clamp(unit + 1, FEW_TURNS, TOLERABLE_TURNS) &&
          sequences_in_a_tile(task) * task->columns / cut.width >= FEWEST_BUSY_THREADS;
 }
 

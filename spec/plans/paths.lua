@@ -120,16 +120,22 @@ function paths.check(case)
   collectgarbage()
 end
 
--- A call of scan. `options.from` and `options.to` are layouts for Maker:view; the rest are scan's.
-function paths.scan(T, shape, options)
+-- `options.from` and `options.to` are layouts for Maker:view; the rest are the verb's.
+local function call_of(verb, axis, T, shape, out_shape, options)
   return function(maker)
-    local given = { axis = 1, type = T, check = false }
+    local given = { axis = axis, type = T, check = false }
     for name, value in pairs(options or {}) do given[name] = value end
     local from, to = given.from, given.to
-    given.from, given.to, given.out = nil, nil, maker:out(T, shape, to)
-    return ms.scan, paths.operator(T), from == "out" and given.out or maker:view(T, shape, from),
-      given
+    given.from, given.to, given.out = nil, nil, maker:out(T, out_shape, to)
+    return verb, paths.operator(T), from == "out" and given.out or maker:view(T, shape, from), given
   end
+end
+
+function paths.scan(T, shape, options) return call_of(ms.scan, 1, T, shape, shape, options) end
+
+-- Along the second of two or three axes.
+function paths.reduce(T, shape, options)
+  return call_of(ms.reduce, 2, T, shape, { shape[1], shape[3] }, options)
 end
 
 -- Gives a function that declares one case through busted's `it`, or `pending` without a GPU.

@@ -3,24 +3,13 @@
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"
 
-local scan = paths.scan
+local reduce, scan = paths.reduce, paths.scan
 local u8, u16, u32, u64 = ms.u8, ms.u16, ms.u32, ms.u64
 local SHORT = "one walk through tiles"
 
 -- The shape of enough sequences for several tiles, and a last one that is not full.
 local function batch(T, length, columns)
   return { math.floor(300000 / T.size / length / (columns or 1)) + 1, length, columns }
-end
-
--- A call of reduce along the second axis, with the options of paths.scan.
-local function reduce(T, shape, options)
-  return function(maker)
-    local given = { axis = 2, type = T, check = false }
-    for name, value in pairs(options or {}) do given[name] = value end
-    local from, to = given.from, given.to
-    given.from, given.to, given.out = nil, nil, maker:out(T, { shape[1], shape[3] }, to)
-    return ms.reduce, paths.operator(T), maker:view(T, shape, from), given
-  end
 end
 
 describe("a reduction of short sequences", function()

@@ -53,6 +53,17 @@ static int64_t product(const ms_task *task, const int *axes, int count) {
   return size;
 }
 
+static int find_repeats(const ms_task *task, const ms_operand *operand) {
+  if (!task->length || !ms_slot_is_read(operand->slot)) return 0;
+  const ms_step *steps = operand->steps;
+  int repeats = operand->column_rank == 1 && !steps[operand->row_rank].stride ? MS_LEVEL : 0;
+  if (operand->row_rank == 1 && !steps[0].stride) repeats |= MS_STEADY;
+  if (operand->row_rank == 2 && steps[0].extent.value == task->length && !steps[1].stride &&
+      llabs(steps[0].stride) <= INT32_MAX / task->length)
+    repeats |= MS_PERIODIC;
+  return repeats;
+}
+
 void ms_task_arrange(ms_task *task, const int *axes, int row_count) {
   const int *column_axes = axes + row_count;
   int column_count = task->space.rank - row_count;
@@ -63,6 +74,7 @@ void ms_task_arrange(ms_task *task, const int *axes, int row_count) {
     operand->row_rank = merge_steps(task, operand, axes, row_count, operand->steps);
     operand->column_rank =
         merge_steps(task, operand, column_axes, column_count, operand->steps + operand->row_rank);
+    operand->repeats = find_repeats(task, operand);
     if (operand->row_rank + operand->column_rank > 0) continue;
     /* A single element takes the kernel of a dense array. */
     *(row_count > 0 || task->length ? &operand->row_rank : &operand->column_rank) = 1;

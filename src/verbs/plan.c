@@ -116,20 +116,6 @@ bool ms_operand_lies_down(const ms_operand *operand) {
   return down && down < llabs(operand->steps[operand->row_rank].stride);
 }
 
-bool ms_operand_is_steady(const ms_operand *operand) {
-  return operand->row_rank == 1 && !operand->steps[0].stride;
-}
-
-bool ms_operand_is_level(const ms_operand *operand) {
-  return operand->column_rank == 1 && !operand->steps[operand->row_rank].stride;
-}
-
-bool ms_operand_is_periodic(const ms_task *task, const ms_operand *operand) {
-  const ms_step *steps = operand->steps;
-  return operand->row_rank == 2 && steps[0].extent.value == task->length && !steps[1].stride &&
-         llabs(steps[0].stride) <= INT32_MAX / task->length;
-}
-
 uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step) {
   uint64_t bits = (uintptr_t)operand->region.data;
   for (int i = 0; i < operand->row_rank + operand->column_rank; i++)
@@ -187,6 +173,7 @@ static ms_access plain_access(const ms_task *task, const ms_operand *operand) {
                       .column_rank = (uint8_t)operand->column_rank,
                       .unit = 1,
                       .flags = operand->position ? MS_POSITION : 0};
+  if (task->target.architecture) access.flags |= operand->repeats & (MS_STEADY | MS_PERIODIC);
   if (!ms_operand_moves(task, operand)) return access;
   int size = operand->region.element_size;
   if (operand->column_rank) {
@@ -207,16 +194,6 @@ static void describe_options(const ms_task *task, ms_variant *variant) {
   variant->carry_value = call->carry.value != NULL;
   variant->identity =
       call->identity && !call->init.value && !call->init.array && (call->exclusive || task->empty);
-}
-
-/* What a scan reads where it lies, at every element, is worth finding cheaply. */
-static void mark_repeats(const ms_task *task, ms_variant *variant) {
-  for (int i = 0; i < task->operand_count; i++) {
-    uint16_t *flags = &variant->access[i].flags;
-    if (*flags & MS_STAGED || !ms_slot_is_read(task->operands[i].slot)) continue;
-    if (ms_operand_is_steady(&task->operands[i])) *flags |= MS_STEADY;
-    if (ms_operand_is_periodic(task, &task->operands[i])) *flags |= MS_PERIODIC;
-  }
 }
 
 ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *plan) {
@@ -246,9 +223,6 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
   plan->frame.length = ms_divisor_of(task->length ? task->length : 1);
   plan->frame.capacity = task->capacity;
   PLANNERS[algorithm](task, plan);
-  if (algorithm == MS_ALGORITHM_SCAN || algorithm == MS_ALGORITHM_PANELS ||
-      algorithm == MS_ALGORITHM_SHORT)
-    mark_repeats(task, variant);
   int64_t tiles = plan->frame.tiles > plan->blocks ? plan->frame.tiles : plan->blocks;
   if (task->target.architecture && tiles > INT32_MAX)
     return MS_FAIL(MS_LIMIT, "the call needs %lld tiles, and a GPU takes at most 2^31 - 1",

@@ -69,6 +69,9 @@ static inline int ms_power_of_two_below(int64_t value) {
 /* The widest load that suits addresses and sizes whose bits have been or-ed together. */
 static inline int ms_widest_unit(uint64_t bits) { return 1 << __builtin_ctzll(bits | 16); }
 
+/* Whether kernels/bulk.cuh can reverse elements of this size. */
+static inline bool ms_can_mirror(int size) { return 8 % size == 0; }
+
 /* Whether it has memory that the kernel touches at every element. */
 static inline bool ms_operand_moves(const ms_task *task, const ms_operand *operand) {
   return !operand->position && ms_slot_travels(operand->slot, task->emit);
@@ -83,9 +86,6 @@ bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take
 bool ms_task_anchors(const ms_task *task);      /* see MS_ANCHORED in kernels/walker.h */
 /* Whether it has columns, but lies closest along rows. */
 bool ms_operand_lies_down(const ms_operand *operand);
-bool ms_operand_is_steady(const ms_operand *operand); /* see MS_STEADY in kernels/job.h */
-bool ms_operand_is_level(const ms_operand *operand);  /* the same in each of several columns */
-bool ms_operand_is_periodic(const ms_task *task, const ms_operand *operand); /* see MS_PERIODIC */
 /* Its address and every stride but one, or-ed together. */
 uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step);
 /* How many neighbouring columns make a 16-byte load without too many accumulators. */
@@ -98,8 +98,8 @@ void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan);
 int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant);
 
 /* For each operand, the one whose stage in shared memory it uses: itself, for an output an input of
- * its size, or -1. A scan reads what is steady where it lies, and in panels what is level too. */
-void ms_share_stages(const ms_task *task, bool panels, int *owners);
+ * its size, or -1. An input that has any of these `repeats` is read where it lies. */
+void ms_share_stages(const ms_task *task, int repeats, int *owners);
 int ms_room_bytes(const ms_task *task); /* for each row of a tile, rounded down */
 void ms_place_rooms(const ms_task *task, ms_variant *variant); /* after its stages */
 /* Settles how a tile of the variant's width lies in shared memory, and then how it gets there. */

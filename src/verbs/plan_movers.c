@@ -39,7 +39,8 @@ static void choose_unit(const ms_task *task, const ms_operand *operand, const ms
 
 static int choose_prefetch(const ms_operand *operand, const ms_access *access,
                            const ms_tuning *tuning) {
-  if (!tuning->ahead_bytes || !ms_slot_is_read(operand->slot)) return 0;
+  if (!tuning->ahead_bytes || !ms_slot_is_read(operand->slot) || access->flags & MS_PERIODIC)
+    return 0;
   int64_t size = operand->region.element_size;
   int64_t fastest = llabs(operand->steps[operand->column_rank ? operand->row_rank : 0].stride);
   bool line_of_elements = !operand->column_rank && operand->row_rank == 1 && fastest &&
@@ -62,7 +63,8 @@ static int choose_bulk(const ms_task *task, const ms_operand *operand, const ms_
   int size = operand->region.element_size;
   if (variant->column_warps > 1) return 0;
   if (access->flags & MS_FLAT) return MS_BULK | MS_SHIFTED;
-  if (!lies_backwards(task, operand) || variant->tile_columns != task->columns || 8 % size)
+  if (!lies_backwards(task, operand) || variant->tile_columns != task->columns ||
+      !ms_can_mirror(size))
     return 0;
   return MS_BULK | MS_MIRRORED | ((uintptr_t)(operand->region.data + size) % 16 ? MS_SHIFTED : 0);
 }
@@ -94,8 +96,6 @@ void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *t
     if (is_unaligned_slice(task, operand, access, variant)) access->flags |= MS_SHIFTED;
     if (!(access->flags & MS_DENSE_COLUMNS) && ms_operand_lies_down(operand))
       access->flags |= MS_DOWN;
-    access->flags |= task->length && ms_operand_is_periodic(task, operand)
-                         ? MS_PERIODIC
-                         : choose_prefetch(operand, access, tuning);
+    access->flags |= choose_prefetch(operand, access, tuning);
   }
 }

@@ -129,7 +129,7 @@ static void unstage_wider_result(ms_panel_draft *draft) {
 void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_panel_draft draft = {.task = task};
   ms_frame *frame = &plan->frame;
-  ms_share_stages(task, true, draft.owners);
+  ms_share_stages(task, MS_STEADY | MS_LEVEL, draft.owners);
   unstage_wider_result(&draft);
   choose_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);

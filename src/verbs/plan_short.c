@@ -21,9 +21,7 @@ typedef struct cut {
 static bool is_reduction(const ms_task *task) { return task->emit == MS_EMIT_LAST; }
 
 static bool is_staged(const ms_task *task, const ms_operand *operand) {
-  if (ms_slot_is_output(operand->slot)) return true;
-  return ms_operand_moves(task, operand) && !ms_operand_is_steady(operand) &&
-         !ms_operand_is_level(operand) && !ms_operand_is_periodic(task, operand);
+  return ms_slot_is_output(operand->slot) || (ms_operand_moves(task, operand) && !operand->repeats);
 }
 
 /* 1 if each tile of it is one piece of memory, -1 if so with rows backwards, or else 0. */

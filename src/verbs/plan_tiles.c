@@ -26,15 +26,21 @@ static void choose_warps(const ms_task *task, const ms_tuning *tuning, ms_varian
   variant->tile_columns = variant->column_warps * variant->width;
 }
 
-/* The rows that a thread reads at once: enough for 16-byte accesses, if registers allow. Packs that
- * suited a scan's narrowest operand would leave the runs of its widest in the same few banks. */
-static int choose_pack(const ms_task *task, const ms_variant *variant) {
-  if (variant->column_warps > 1) return 1;
+/* The sizes that a pack should make whole chunks of, or-ed together. Packs that suited a scan's
+ * narrowest operand would leave the runs of its widest in the same few banks. */
+static uint64_t packed_sizes(const ms_task *task, int width) {
+  if (task->emit == MS_EMIT_EACH) return (uint64_t)ms_largest_element(task) * width;
   uint64_t sizes = 0;
   for (int i = 0; i < task->operand_count; i++)
     if (ms_operand_moves(task, &task->operands[i]))
-      sizes |= (uint64_t)task->operands[i].region.element_size * variant->width;
-  if (task->emit == MS_EMIT_EACH) sizes = (uint64_t)ms_largest_element(task) * variant->width;
+      sizes |= (uint64_t)task->operands[i].region.element_size * width;
+  return sizes;
+}
+
+/* The rows that a thread reads at once: enough for 16-byte accesses, if registers allow. */
+static int choose_pack(const ms_task *task, const ms_variant *variant) {
+  if (variant->column_warps > 1) return 1;
+  uint64_t sizes = packed_sizes(task, variant->width);
   int pack = 16 / ms_widest_unit(sizes);
   int bytes = ms_bytes_read(task) > ms_largest_element(task) ? ms_bytes_read(task)
                                                              : ms_largest_element(task);
@@ -56,13 +62,11 @@ static int notes_bytes(const ms_task *task, const ms_variant *variant) {
   return 16 + (variant->row_warps + 4) * variant->column_warps * total;
 }
 
-void ms_share_stages(const ms_task *task, bool panels, int *owners) {
+void ms_share_stages(const ms_task *task, int repeats, int *owners) {
   uint32_t lent = 0;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
-    bool repeats = task->length && ms_slot_is_read(operand->slot) &&
-                   (ms_operand_is_steady(operand) || (panels && ms_operand_is_level(operand)));
-    owners[i] = ms_operand_moves(task, operand) && !repeats ? i : -1;
+    owners[i] = ms_operand_moves(task, operand) && !(operand->repeats & repeats) ? i : -1;
     if (owners[i] < 0 || ms_slot_is_read(operand->slot)) continue;
     for (int j = 0; j < i && owners[i] == i && task->operands[j].slot < MS_SLOT_KEYS; j++) {
       if (owners[j] != j || lent >> j & 1) continue;
@@ -118,7 +122,7 @@ static void choose_run(const ms_task *task, const int *owners, int budget, ms_va
 /* Elements too large for shared memory get fewer warps, and in the end are not staged at all. */
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
   int owners[MS_SLOT_COUNT] = {0};
-  ms_share_stages(task, false, owners);
+  ms_share_stages(task, MS_STEADY, owners);
   variant->architecture = (uint8_t)tuning.architecture;
   variant->batch_bytes = tuning.batch_bytes;
   variant->pending_batches = tuning.pending_batches;

@@ -24,11 +24,15 @@ typedef enum ms_slot {
   MS_SLOT_COUNT
 } ms_slot;
 
+/* The same in each of several columns. It follows the flags in kernels/job.h, as no kernel asks. */
+enum { MS_LEVEL = MS_PERIODIC << 1 };
+
 typedef struct ms_operand {
   int slot;
   bool position; /* its addresses are its values */
   ms_region region;
   int row_rank, column_rank;
+  int repeats;                    /* of what a scan reads: MS_STEADY, MS_PERIODIC and MS_LEVEL */
   ms_step steps[MS_MAX_RANK + 2]; /* the rows', then the columns' */
 } ms_operand;
 

@@ -1,9 +1,9 @@
-// The results of a filter or a reduction by segment, on their way out through shared memory.
+// The results of a reduction by segment, on their way out through shared memory.
 //
 // Written straight from threads, each would fill part of a sector. So a warp collects a window of
 // up to MS_ROOM neighbouring results, and stores them together. If it has more, it walks again.
 
-#if MS_ROOM
+#if MS_COLLECTS
 namespace ms {
 
 #if MS_HAS_SEGMENT_KEYS

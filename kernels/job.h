@@ -70,7 +70,8 @@ enum {
   MS_CHUNKED = 4096,       /* in a panel, moved by aligned 16-byte chunks */
   MS_FOLLOWS = 8192,       /* in a panel, lies where the output will */
   MS_STEADY = 16384,       /* the same in every row */
-  MS_PERIODIC = 32768      /* the same in every sequence, each of which spans under 2 GiB */
+  MS_PERIODIC = 32768,     /* the same in every sequence, each of which spans under 2 GiB */
+  MS_LEVEL = 65536         /* the same in each of several columns */
 };
 
 /* Which results a scan kernel writes. */

@@ -76,7 +76,7 @@ MS_INLINE ms_i64 ms_offset(const ms_step *steps, int rank, ms_i64 stride, ms_i64
     return (flags)&MS_DENSE_ROWS ? (ms_i64)sizeof(T) : job->name.steps[0].stride;                  \
   }                                                                                                \
   MS_INLINE ms_i64 ms_column_stride_##name(const ms_job *job) {                                    \
-    if (column_rank == 0) return 0;                                                                \
+    if (column_rank == 0 || (flags)&MS_LEVEL) return 0;                                            \
     return (flags)&MS_DENSE_COLUMNS ? (ms_i64)sizeof(T)                                            \
                                     : job->name.steps[column_rank ? row_rank : 0].stride;          \
   }                                                                                                \

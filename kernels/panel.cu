@@ -156,7 +156,7 @@ MS_DEVICE void walk_panels(const ms_job &job, ms_context &context, PanelNotes &n
     for (int pack = threadIdx.x; pack * MS_WIDTH < tile.columns; pack += MS_THREADS) {
       if (!MS_DESCENDS) walkers = {};
       Lane(job, context, tile, 0, pack).walk<true>(walkers);
-      if (MS_ANCHORED) walkers.anchor(context);
+      MS_EACH_COLUMN (i) ms_walker_anchor(&context, &walkers.column[i]);
     }
     __syncthreads();
     store_panel(job, tile);

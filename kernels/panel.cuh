@@ -70,9 +70,16 @@ struct Lane {
     for (int down = 0; down < COUNT; down++) {
       Packs<MS_WIDTH> &pack = packs[down];
       MS_EACH_COLUMN (i) {
-        ms_place at = {tile.row + row + done + down, tile.column + columns[i], first, last};
+        ms_place at = {tile.row + row + done + down, tile.column + columns[i], first,
+                       last && !MS_REDUCES};
         pack.set_outputs(i, ms_walk(&context, &job, &walkers.column[i], pack.inputs(i),
                                     pack.marks<ms_marks>(i), at, WRITING));
+      }
+      // Under one test, the columns share the work of finding their row of results.
+      if (MS_REDUCES && WRITING && last) {
+        MS_EACH_COLUMN (i)
+          ms_end_sequence(&context, &job, &walkers.column[i], {},
+                          {tile.row + row + done, tile.column + columns[i]});
       }
 #define MS_STORE_ROW(name)                                                                         \
   if (WRITING) store(cursors.name, done, down, pack.name);

@@ -3,26 +3,19 @@
 
 namespace ms {
 
-MS_DEVICE void sync_rows() {
-  if (MS_ROW_WARPS > 1)
-    __syncthreads();
-  else
-    __syncwarp();
-}
-
-#if MS_ROOM
+#if MS_COLLECTS
 // A segment's key is written where it starts, and its result where the next one does.
 MS_DEVICE void collect(const TileScan &scan, const Walkers &resumed) {
   if (!scan.lanes()) return;
-  ms_i64 first = __shfl_sync(WHOLE_WARP, resumed.count(), 0);
-  bool open = MS_COUNTS_SEGMENTS && !scan.ends(); // its last segment has no result yet
+  ms_i64 first = __shfl_sync(WHOLE_WARP, resumed.column[0].segments, 0);
+  bool open = !scan.ends(); // its last segment has no result yet
 #pragma unroll 1
-  for (ms_i64 slot = first - (MS_COUNTS_SEGMENTS && first > 0);; slot += MS_ROOM) {
+  for (ms_i64 slot = first - (first > 0);; slot += MS_ROOM) {
     Walkers walkers = resumed;
     Window &window = walkers.column[0].window;
     window.open(scan.job, slot);
     scan.walk<true>(walkers);
-    int end = __shfl_sync(WHOLE_WARP, window.index(walkers.count()), scan.lanes() - 1);
+    int end = __shfl_sync(WHOLE_WARP, window.index(walkers.column[0].segments), scan.lanes() - 1);
     __syncwarp();
 #define MS_FLUSH(name) window.name.flush(scan.job, slot, 0, clamp(end - open, window.size));
     MS_OUTPUTS(MS_FLUSH)
@@ -43,19 +36,22 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
   TileScan scan(job, context, tile, notes);
   Walkers walkers = scan.fresh_walkers();
   await_tile(job, tile, &notes.arrival, turn);
-
+#if MS_FILTERS
+  Sieve{scan}.sift();
+#else
   Total above = scan.total_runs(walkers);
   sync_rows();
   scan.look_back(scan.board());
   sync_rows();
   scan.resume(walkers, scan.board(), above);
   if (!scan.writes()) return;
-
-#if MS_ROOM
+#if MS_COLLECTS
   collect(scan, walkers);
 #else
-  if (!ONLY_ENDS_MATTER || scan.ends()) scan.walk<true>(walkers);
+  if constexpr (ONLY_ENDS_MATTER) return scan.end_from_above(walkers);
+  scan.walk<true>(walkers);
   if (MS_EMIT == MS_EMIT_EACH) store_tile(job, tile);
+#endif
 #endif
 }
 

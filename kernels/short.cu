@@ -6,15 +6,13 @@
 
 namespace ms {
 
-constexpr bool REDUCES = MS_EMIT == MS_EMIT_LAST;
-
 struct ShortScan {
   const ms_job &job;
   ms_context &context;
   const ShortTile &tile;
 #define MS_SHORT_INPUT(name) ShortStage<operand::name> name{job, tile};
   MS_READ_OPERANDS(MS_SHORT_INPUT)
-  ShortStage<operand::y0, REDUCES> y0{job, tile};
+  ShortStage<operand::y0, MS_REDUCES> y0{job, tile};
 
   MS_DEVICE void take_pack(Walkers &walkers, int sequence, int position, int column,
                            bool first) const {
@@ -39,12 +37,12 @@ struct ShortScan {
     const Row &row = total.values;
     Pack<operand::y0, MS_WIDTH> results;
     MS_EACH_COLUMN (i) {
-      if constexpr (REDUCES) results.item[i] = ms_after(&context, row.value[i], {}).y0;
+      if constexpr (MS_REDUCES) results.item[i] = ms_after(&context, row.value[i], {}).y0;
 #if MS_HAS_FINALS
       MS_STORE(&job, finals, tile.row + sequence * tile.length, column + i, row.value[i]);
 #endif
     }
-    if constexpr (REDUCES) y0.store(sequence, column, results);
+    if constexpr (MS_REDUCES) y0.store(sequence, column, results);
   }
 
   // A thread that is not `real` repeats another's work, so the operator sees only real data.

@@ -8,7 +8,7 @@ namespace ms {
 template <class Operand> struct SliceStage : Stage<Operand> {
   using Layout = Stage<Operand>;
   using Layout::flat_bytes, Layout::global, Layout::job, Layout::Layout, Layout::shared,
-      Layout::tile;
+      Layout::stretches, Layout::tile;
   static constexpr int ROW_BYTES = Layout::ROW_BYTES;
 
   static MS_DEVICE Chunk load_unaligned(const char *address) {
@@ -17,11 +17,8 @@ template <class Operand> struct SliceStage : Stage<Operand> {
     return straddle(chunks[0], chunks[1], skew);
   }
 
-  MS_DEVICE const ms_divisor &stretch() const { return Operand::steps(job)->extent; }
-
-  MS_DEVICE ms_i64 left_in_stretch(unsigned byte) const {
-    ms_i64 rows = stretch().value - ms_leftover(tile.row + byte / ROW_BYTES, &stretch());
-    return rows * ROW_BYTES - byte % ROW_BYTES;
+  MS_DEVICE unsigned left_in_stretch(unsigned byte) const {
+    return stretches.rows_left(byte / ROW_BYTES) * ROW_BYTES - byte % ROW_BYTES;
   }
 
   // With no branch in the loop, several turns' loads are under way at once.
@@ -37,7 +34,7 @@ template <class Operand> struct SliceStage : Stage<Operand> {
 
   // A chunk in which a stretch ends is the last bytes of that, and then the first of the next.
   MS_DEVICE void load_seams() const {
-    ms_i64 apart = stretch().value * ROW_BYTES;
+    ms_i64 apart = (ms_i64)stretches.rows * ROW_BYTES;
 #pragma unroll 1
     for (ms_i64 seam = left_in_stretch(0) + threadIdx.x * apart; seam / 16 * 16 < flat_bytes();
          seam += MS_THREADS * apart) {

@@ -14,6 +14,28 @@ struct Unstaged {
   MS_DEVICE void store() const {}
 };
 
+// Rows that have two steps come in stretches. Within a tile, small numbers tell those apart.
+template <class Operand> struct Stretches {
+  static constexpr int LONG = 1 << 18; // more rows than any tile has
+  unsigned rows, passed;               // of one stretch, and of the first before the tile
+  ms_i64 jump;                         // from where a stretch ends to where the next starts
+
+  MS_DEVICE Stretches(const ms_job &job, const Tile &tile) {
+    if constexpr (Operand::ROW_RANK == 2) {
+      const ms_step *steps = Operand::steps(job);
+      ms_i64 extent = steps->extent.value;
+      rows = (unsigned)ms_least(extent, LONG);
+      passed = rows - (unsigned)ms_least(extent - ms_leftover(tile.row, &steps->extent), LONG);
+      jump = steps[1].stride - extent * Operand::row_stride(job);
+    }
+  }
+
+  MS_DEVICE unsigned before(unsigned row) const { return small_quotient(passed + row, rows); }
+  MS_DEVICE unsigned rows_left(unsigned row) const {
+    return (before(row) + 1) * rows - passed - row;
+  }
+};
+
 // Threads move it in units, neighbouring threads neighbouring units, a batch of them at a time.
 template <class Operand> struct Stage : Unstaged {
   static constexpr unsigned SIZE = Operand::SIZE, UNIT = Operand::UNIT;
@@ -37,10 +59,11 @@ template <class Operand> struct Stage : Unstaged {
   const ms_job &job;
   const Tile &tile;
   char *corner;
+  Stretches<Operand> stretches;
 
   MS_DEVICE Stage(const ms_job &job, const Tile &tile)
       : Unstaged(job, tile), job(job), tile(tile),
-        corner(Operand::address(job, tile.row, tile.column)) {}
+        corner(Operand::address(job, tile.row, tile.column)), stretches(job, tile) {}
 
   static MS_DEVICE char *shared(unsigned byte) {
     return shared_memory() + Operand::STAGE + byte + byte / RUN_BYTES * Operand::PADDING;
@@ -57,10 +80,12 @@ template <class Operand> struct Stage : Unstaged {
   MS_DEVICE char *global(unsigned byte) const {
     if (FLAT) return corner + byte;
     unsigned row = byte / ROW_BYTES, column = byte % ROW_BYTES / SIZE, part = byte % SIZE;
-    if (!LINEAR) return Operand::address(job, tile.row + row, tile.column + column) + part;
-    if (IS<Operand, MS_DENSE_COLUMNS>)
-      return corner + row * Operand::row_stride(job) + byte % ROW_BYTES;
-    return corner + row * Operand::row_stride(job) + column * Operand::column_stride(job) + part;
+    if (Operand::ROW_RANK > 2 || Operand::COLUMN_RANK > 1)
+      return Operand::address(job, tile.row + row, tile.column + column) + part;
+    char *start = corner + row * Operand::row_stride(job);
+    if constexpr (Operand::ROW_RANK == 2) start += stretches.before(row) * stretches.jump;
+    if (IS<Operand, MS_DENSE_COLUMNS>) return start + byte % ROW_BYTES;
+    return start + column * Operand::column_stride(job) + part;
   }
 
   // One unit in both memories, if the tile holds it.

@@ -149,18 +149,18 @@ template <class Operand> struct ColumnCursor {
 };
 
 template <class Operand, int COUNT>
-MS_DEVICE void load_direct(const ms_job &job, Pack<Operand, COUNT> &pack, ms_i64 row,
-                           ms_i64 column) {
+MS_DEVICE void load_direct(const ms_job &job, Pack<Operand, COUNT> &pack, ms_i64 row, ms_i64 column,
+                           ms_i64 offset = 0) {
   if constexpr (IS<Operand, MS_PACKED>) {
-    load_words<Operand::UNIT>(pack, Operand::address(job, row, column));
+    load_words<Operand::UNIT>(pack, Operand::address(job, row, column) + offset);
   } else if constexpr (COUNT > 1 && Operand::COLUMN_RANK == 2) {
     ColumnCursor<Operand> cursor(job, row, column);
 #pragma unroll
-    for (int i = 0; i < COUNT; i++) load_element<Operand>(pack.item[i], cursor.next());
+    for (int i = 0; i < COUNT; i++) load_element<Operand>(pack.item[i], cursor.next() + offset);
   } else {
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-      load_element<Operand>(pack.item[i], Operand::address(job, row, column + i));
+      load_element<Operand>(pack.item[i], Operand::address(job, row, column + i) + offset);
   }
 }
 

@@ -20,6 +20,13 @@ struct Notes {
 };
 static_assert(MS_STAGE_BYTES + sizeof(Notes) <= MS_SHARED_BYTES, "the plan reserves the notes");
 
+MS_DEVICE void sync_rows() {
+  if (MS_ROW_WARPS > 1)
+    __syncthreads();
+  else
+    __syncwarp();
+}
+
 // A lone sequence has only two warps that are not plain, so their code is better short than fast.
 constexpr bool FEW_EDGES = MS_PLAIN_UNROLL && !MS_BATCHED && !MS_INTERLEAVED && !MS_HAS_COLUMNS;
 constexpr int EDGE_PACK = FEW_EDGES ? (MS_PACK + 3) / 4 : MS_PACK;
@@ -39,6 +46,9 @@ struct TileScan {
   int until; // rows from the run's first to the next start, or just over a run
   // The warp's rows and columns are all real and, in a call on one sequence, at neither end of it.
   bool plain;
+  // A reduction is walked only once. This is the total of a run's rows up to the end of a sequence
+  // that started above it.
+  mutable Row tail = {};
 
   MS_DEVICE TileScan(const ms_job &job, ms_context &context, const Tile &tile, Notes &all_notes)
       : job(job), context(context), tile(tile), share(share_of(tile)),
@@ -79,6 +89,23 @@ struct TileScan {
     return walkers;
   }
 
+  MS_DEVICE void end_in_run(const ms_walker &walker, int column, ms_place at) const {
+    if (walker.restarted)
+      ms_end_sequence(&context, &job, &walker, {}, at);
+    else
+      tail.value[column] = walker.run;
+  }
+
+  MS_DEVICE void end_from_above(Walkers &walkers) const {
+    if (until <= 0 || until > share.rows) return;
+    MS_EACH_COLUMN (i) {
+      if (i >= share.columns) return;
+      ms_walker_add(&context, &walkers.column[i], &tail.value[i]);
+      ms_end_sequence(&context, &job, &walkers.column[i], {},
+                      {tile.row + share.row + until - 1, tile.column + share.column + i});
+    }
+  }
+
   template <bool WRITING, bool PLAIN, int PACK = PLAIN ? MS_PACK : EDGE_PACK>
   MS_DEVICE void walk_pack(Walkers &walkers, int row, unsigned starts, int &position) const {
     Packs<PACK * MS_WIDTH> packs;
@@ -98,6 +125,7 @@ struct TileScan {
           MS_READ_OPERANDS(MS_READ_BY_POSITION)
           packs.set_outputs(i, ms_walk(&context, &job, &walkers.column[across], packs.inputs(i),
                                        packs.template marks<ms_marks>(i), at, WRITING));
+          if (ONLY_ENDS_MATTER && at.last) end_in_run(walkers.column[across], across, at);
         }
       }
     }
@@ -192,10 +220,17 @@ struct TileScan {
     return own;
   }
 
-  // Different warps look at the different levels at once, as far as there are warps.
-  MS_DEVICE void look_back(const Board &board) const {
+  struct Idle {
+    MS_DEVICE void operator()() const {}
+  };
+
+  // Different warps look at the different levels at once, as far as there are warps. Each first
+  // does some other work, since the tiles above need time to post.
+  template <class Work = Idle>
+  MS_DEVICE void look_back(const Board &board, Work meanwhile = {}) const {
     if (!share.columns) return;
     if constexpr (MS_RELAYED) {
+      meanwhile();
       if (share.row_warp > 0) return;
       Total above = relay(joiner(), board, total_warps());
       if (lane() == 0) notes.pieces[IN_GROUP] = above;
@@ -203,7 +238,8 @@ struct TileScan {
       bool further = looks_further(board); // any later, and ptxas uses no uniform registers
       Total own = {};
       if (share.row_warp == 0) own = post_total(board);
-        // A lone warp does the slower level first, unless later groups are waiting for its total.
+      meanwhile();
+      // A lone warp does the slower level first, unless later groups are waiting for its total.
 #pragma unroll 1
       for (int turn = 0; turn < (MS_ROW_WARPS == 1 ? 2 : 1); turn++)
         look_at_level(board, MS_ROW_WARPS == 1 ? turn == board.closes_group() : share.row_warp, own,

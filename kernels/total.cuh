@@ -121,25 +121,6 @@ struct Walkers {
     if (none) column[0].run = 0;
 #endif
   }
-
-#if MS_ROOM
-  // The segments that have started, or the elements that have been kept.
-  MS_DEVICE ms_i64 count() const {
-#if MS_COUNTS_SEGMENTS
-    return column[0].segments;
-#else
-    return column[0].run;
-#endif
-  }
-#endif
-
-  // Makes the results so far the bases of new runs, under MS_ANCHORED.
-  MS_DEVICE void anchor(ms_context &context) {
-    MS_EACH_COLUMN (i) {
-      ms_walker_resume(&column[i], ms_walker_result(&context, &column[i]));
-      column[i].has_run = false;
-    }
-  }
 };
 
 } // namespace ms

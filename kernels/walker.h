@@ -37,7 +37,7 @@ typedef struct ms_walker {
 #if MS_COUNTS_SEGMENTS
   ms_i64 segments;
 #endif
-#if MS_ROOM
+#if MS_COLLECTS
   ms::Window window;
 #endif
 } ms_walker;
@@ -93,6 +93,21 @@ MS_INLINE ms_accumulator ms_walker_result(ms_context *context, const ms_walker *
   return result;
 }
 
+/* Makes the result so far the base of a new run, under MS_ANCHORED. */
+MS_INLINE void ms_walker_anchor(ms_context *context, ms_walker *walker) {
+  if (!MS_ANCHORED) return;
+  ms_walker_resume(walker, ms_walker_result(context, walker));
+  walker->has_run = false;
+}
+
+MS_INLINE void ms_walker_add(ms_context *context, ms_walker *walker, const ms_accumulator *later) {
+  if (walker->has_run)
+    ms_combine(context, &walker->run, &walker->run, later);
+  else
+    walker->run = *later;
+  walker->has_run = true;
+}
+
 /* Finds what comes before a segment's first element, if anything does. */
 MS_INLINE bool ms_find_seed(const ms_job *job, ms_place at, bool carried, ms_accumulator *seed) {
 #if MS_HAS_CARRY_VALUE
@@ -112,7 +127,7 @@ MS_INLINE bool ms_find_seed(const ms_job *job, ms_place at, bool carried, ms_acc
 }
 
 /* Outputs whose length depends on the data are written slot by slot, as far as there is room. */
-#if MS_ROOM
+#if MS_COLLECTS
 #define MS_HAS_ROOM(slot) walker->window.holds(slot)
 #define MS_PUT(name, slot, value) walker->window.name.put(walker->window.index(slot), value)
 #else
@@ -172,11 +187,7 @@ MS_INLINE ms_outputs ms_walk(ms_context *context, const ms_job *job, ms_walker *
   if (showing && MS_EXCLUSIVE) out = ms_after(context, ms_walker_result(context, walker), in);
   if (!MS_EMPTY) {
     ms_accumulator element = ms_before(context, in);
-    if (walker->has_run)
-      ms_combine(context, &walker->run, &walker->run, &element);
-    else
-      walker->run = element;
-    walker->has_run = true;
+    ms_walker_add(context, walker, &element);
 #if MS_FILTERS
     if (writing)
       ms_emit(context, job, walker, ms_walker_result(context, walker) - element, in, element);

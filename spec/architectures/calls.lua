@@ -53,6 +53,9 @@ local CALLS = {
   ["a reduction over two axes"] = function()
     return ms.reduce, ms.ops.logaddexp, zeros({ 90, 7, 300 }, ms.f32), { axis = { 3, 1 } }
   end,
+  ["a reduction of many sequences side by side"] = function()
+    return ms.reduce, ms.ops.add, zeros({ 600, 30, 1000 }, ms.i8), { axis = 2 }
+  end,
   ["a reduction of short rows"] = function()
     return ms.reduce, math.max, zeros({ 900, 200 }, ms.i16), { axis = 2 }
   end,

@@ -10,13 +10,6 @@ describe("a warp's results", function()
   local case = paths.declarer(it, pending)
 
   for _, rarity in ipairs { 1, 2, 5000 } do
-    case(("are bytes and positions, one in %d"):format(rarity), {
-      plan = { COLLECTS },
-      call = function(maker)
-        local inputs = { maker:flags(LENGTH, rarity), maker:view(u8, { LENGTH }), ms.index(1) }
-        return ms.filter, "a", inputs
-      end,
-    })
     case(("are segments of about %d"):format(rarity), {
       plan = { COLLECTS },
       call = function(maker)
@@ -25,18 +18,60 @@ describe("a warp's results", function()
       end,
     })
   end
-  case("are of an odd size", {
-    plan = { COLLECTS },
+end)
+
+describe("what a filter keeps", function()
+  local case = paths.declarer(it, pending)
+
+  -- A warp's list takes all its turns, several, or one; and is made bit by bit or row by row.
+  for _, rarity in ipairs { 1, 2, 5, 9, 5000 } do
+    case(("is bytes and positions, one in %d"):format(rarity), {
+      plan = { COLLECTS },
+      call = function(maker)
+        local inputs = { maker:flags(LENGTH, rarity), maker:view(u8, { LENGTH }), ms.index(1) }
+        return ms.filter, "a", inputs
+      end,
+    })
+  end
+  case("comes in bursts", {
     call = function(maker)
-      return ms.filter, "a[2] > 9", maker:view(ms.vector(u8, 7), { LENGTH })
+      return ms.filter, "b // 1000 % 7 == 3", { maker:view(ms.u16, { LENGTH }), ms.index(1) }
     end,
   })
-  case("go straight out if they are large", {
-    plan = { "tiles\neach tile looks back.*\n%d+ blocks" },
+  case("is of an odd size, and starts anywhere", {
+    bulk = { "x0:.*shifted" },
+    call = function(maker)
+      return ms.filter, "a[2] > 9", maker:view(ms.vector(u8, 7), { LENGTH }, { skip = 1 })
+    end,
+  })
+  case("is of a reversed view, a stepped one and a constant", {
+    plan = { "x2:.*repeated" },
+    call = function(maker)
+      return ms.filter, "(a ~ b ~ c) % 3 == 0", {
+        maker:view(u8, { LENGTH }):flip(1),
+        maker:view(u32, { LENGTH }, { strides = { 3 } }),
+        maker:view(ms.u16, { 1 }),
+      }
+    end,
+  })
+  case("is large", {
     call = function(maker)
       return ms.filter, "a[2] % 3 == 0", maker:view(ms.vector(u32, 40), { 5001 })
     end,
   })
+  case("is too large to stage", {
+    plan = { "x0:.*no room" },
+    call = function(maker)
+      local inputs = {}
+      for position = 1, 8 do inputs[position] = maker:view(ms.vector(ms.u64, 128), { 301 }) end
+      return ms.filter, "a[1] > h[128]", inputs
+    end,
+  })
+
+  it("is decided on real elements alone", function()
+    assert.equal(LENGTH, ms.filter("100 // a > 0", ms.full(LENGTH, 1, u8)).size)
+    ms.sync()
+  end)
 end)
 
 describe("room that is guessed from the latest call", function()

@@ -138,19 +138,6 @@ describe("large elements", function()
   })
 end)
 
-describe("threads that walk whole sequences", function()
-  local case = paths.declarer(it, pending)
-
-  case("take neighbouring columns together", {
-    plan = { "walks whole sequences", "y0:.*neighbours together" },
-    call = scan(u32, { 13, 40004 }, { final = true }),
-  })
-  case("keep in step down unaligned rows", {
-    plan = { "walks whole sequences", "of 1024 threads" },
-    call = scan(u8, { 19, 2 ^ 17 }, { from = "out", to = { skip = 1 } }),
-  })
-end)
-
 describe("a map", function()
   local case = paths.declarer(it, pending)
 

@@ -172,6 +172,12 @@ end)
 
 case("serial", function(device) return sum(data(device, { 13, 1028 }, ms.u32), { axis = 1 }) end)
 
+case("a reduction of sequences side by side", function(device)
+  local sequences = os.getenv("MS_EMULATOR_ARCHITECTURE") and 9 or 151
+  local x = ms.full({ sequences, 19, 1000 }, 3, ms.u32, { device = device })
+  return ms.reduce(ms.ops.add, x, { axis = 2 })
+end)
+
 case("segments", function(device)
   return sum(data(device, LONG, ms.u32), { heads = flags(device, LONG) })
 end)
@@ -188,7 +194,7 @@ case("filter", function(device)
   return ms.filter("a % 3 == 0", { data(device, LONG, ms.u32), ms.index(1) })
 end)
 
-case("a filter that walks again", function(device)
+case("a filter that fills its lists", function(device)
   return ms.filter("a > 3", data(device, 4 * LONG, ms.u8))
 end)
 

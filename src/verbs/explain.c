@@ -66,7 +66,7 @@ static void describe_operand(ms_text *text, const ms_task *task, const ms_varian
   ms_text_format(text, "%d-byte elements, %d stride%s", operand->region.element_size, steps,
                  plural(steps));
   const ms_access *access = &variant->access[number];
-  if (ms_operand_moves(task, operand) || access->flags & MS_STAGED)
+  if (ms_operand_moves(task, operand) || access->flags & (MS_STAGED | MS_PACKED))
     describe_mover(text, variant, access);
   ms_text_format(text, "\n");
 }

@@ -1,4 +1,4 @@
-/* What all plans share, and the choice between them. */
+/* What all plans share. */
 #include "verbs/plan.h"
 
 #include "core/error.h"
@@ -7,69 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BYTES_IN_A_TOTAL = 64, CHECK_THREADS = 32 };
-
-enum { MOST_ANCHORED_BYTES = 16, MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
-enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
-enum { MOST_PANEL_BYTES = 128, MOST_UNEVEN_COLUMNS = 3, LEAST_TWO_CHUNK_COLUMNS = 64 };
-enum { SEVERAL_WARPS_OF_COLUMNS = 256 };
-enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
-
-/* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
-bool ms_rows_are_narrow(const ms_task *task) {
-  int most = task->program->accumulates_bytes && ms_accumulator_size(task) <= MS_CHUNK_BYTES
-                 ? MOST_NARROW_LOOSE_BYTES
-                 : MOST_BYTES_IN_A_TOTAL;
-  return task->columns <= MOST_NARROW_COLUMNS &&
-         task->columns * ms_accumulator_size(task) <= most &&
-         task->columns * ms_bytes_read(task) <= MOST_NARROW_ROW_BYTES &&
-         task->columns * ms_largest_element(task) <= MOST_NARROW_ROW_BYTES;
-}
-
-static bool fits_panels(const ms_task *task) {
-  return task->columns > 1 && !task->empty && ms_accumulator_size(task) <= MOST_BYTES_IN_A_TOTAL &&
-         ms_bytes_read(task) <= MOST_PANEL_BYTES && ms_largest_element(task) <= MOST_PANEL_BYTES;
-}
-
-static bool has_rows_of_chunks(const ms_task *task) {
-  int size = ms_largest_element(task);
-  return MS_CHUNK_BYTES % size == 0 && task->columns * size % MS_CHUNK_BYTES == 0;
-}
-
-/* With too few rows to fill tiles, one thread for each column is best. But its loads are narrow
- * unless elements and rows divide into chunks. */
-static ms_algorithm choose_for_few_rows(const ms_task *task) {
-  return !has_rows_of_chunks(task) && task->columns >= SOME_COLUMNS && fits_panels(task)
-             ? MS_ALGORITHM_PANELS
-             : MS_ALGORITHM_SERIAL;
-}
-
-/* A warp down each column is better for elements of whole chunks, unless those are three, or two
- * and the columns many. So it is for other large ones, given warps enough for all the columns, and
- * unless it would move them in narrow units. */
-static bool suits_panels(const ms_task *task) {
-  int size = ms_largest_element(task);
-  if (!fits_panels(task) || ms_rows_are_narrow(task)) return false;
-  if (size <= MS_CHUNK_BYTES / 2 || task->program->accumulates_bytes) return true;
-  if (size % 4) return task->columns > MOST_UNEVEN_COLUMNS;
-  if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
-  if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;
-  return task->columns > ms_tuning_for(&task->target, &task->program->overrides,
-                                       ms_accumulator_size(task), MS_TILES_WITH_COLUMNS)
-                             .warps;
-}
-
-ms_algorithm ms_scan_algorithm(const ms_task *task) {
-  if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
-  if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
-                                  : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
-    return choose_for_few_rows(task);
-  if (ms_suits_short(task)) return MS_ALGORITHM_SHORT;
-  if (task->emit == MS_EMIT_EACH && task->length <= VERY_FEW_ROWS &&
-      task->columns >= SEVERAL_WARPS_OF_COLUMNS && has_rows_of_chunks(task))
-    return MS_ALGORITHM_SERIAL;
-  return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;
-}
+enum { MOST_ANCHORED_BYTES = 16, CHECK_THREADS = 32 };
 
 bool ms_rows_fill_sectors(const ms_task *task) {
   return task->columns * ms_largest_element(task) % MS_SECTOR_BYTES == 0;
@@ -125,7 +63,7 @@ uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step) {
 
 int ms_usual_width(const ms_task *task) {
   int width = ms_power_of_two_below(16 / ms_largest_element(task));
-  while (width > 1 && width * ms_accumulator_size(task) > MOST_BYTES_IN_A_TOTAL) width /= 2;
+  while (width > 1 && width * ms_accumulator_size(task) > MS_MOST_BYTES_IN_A_TOTAL) width /= 2;
   return width;
 }
 
@@ -173,7 +111,7 @@ static ms_access plain_access(const ms_task *task, const ms_operand *operand) {
                       .column_rank = (uint8_t)operand->column_rank,
                       .unit = 1,
                       .flags = operand->position ? MS_POSITION : 0};
-  if (task->target.architecture) access.flags |= operand->repeats & (MS_STEADY | MS_PERIODIC);
+  if (task->target.architecture) access.flags |= operand->repeats;
   if (!ms_operand_moves(task, operand)) return access;
   int size = operand->region.element_size;
   if (operand->column_rank) {

@@ -23,7 +23,7 @@ typedef enum ms_algorithm {
 typedef struct ms_access {
   uint8_t slot, row_rank, column_rank;
   uint8_t unit; /* the bytes that one load or store moves */
-  uint16_t flags, padding;
+  int32_t flags, padding;
   int32_t stage; /* its place in shared memory */
 } ms_access;
 
@@ -46,14 +46,14 @@ typedef struct ms_plan {
   int64_t blocks, scratch_bytes;
 } ms_plan;
 
-/* ---- plan.c ---- */
+/* ---- plan_choice.c and plan.c ---- */
 
 ms_algorithm ms_scan_algorithm(const ms_task *task);
 ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *plan);
 
 /* ---- For the planners ---- */
 
-enum { MS_WARP = 32 };
+enum { MS_WARP = 32, MS_MOST_BYTES_IN_A_TOTAL = 64 /* that a thread keeps easily */ };
 
 static inline int64_t ms_divide_up(int64_t number, int64_t by) { return (number + by - 1) / by; }
 static inline int64_t ms_round_up(int64_t number, int64_t to) {
@@ -102,6 +102,9 @@ int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant);
 void ms_share_stages(const ms_task *task, int repeats, int *owners);
 int ms_room_bytes(const ms_task *task); /* for each row of a tile, rounded down */
 void ms_place_rooms(const ms_task *task, ms_variant *variant); /* after its stages */
+/* A filter's rooms. The first settles its pack and turns, and gives its run. */
+int ms_choose_sieve(int row_bytes, int budget, ms_variant *variant);
+void ms_place_sieves(const ms_task *task, ms_variant *variant);
 /* Settles how a tile of the variant's width lies in shared memory, and then how it gets there. */
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant);
 void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *tuning,

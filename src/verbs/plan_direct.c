@@ -11,6 +11,7 @@ enum {
   SERIAL_BYTES_IN_FLIGHT = 128,
   MOST_IN_FLIGHT = 8,
   MOST_UNROLLED_ELEMENTS = 32,
+  REDUCING_BLOCKS = 3,
   TURNING_BYTES = 16384,
   MOST_TURNING_BLOCKS = 4,
   MOST_TURNED_ELEMENTS = 4096
@@ -37,7 +38,7 @@ static void choose_width(const ms_task *task, int width, ms_variant *variant) {
   variant->width = width;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
-    if (!ms_operand_moves(task, operand)) continue;
+    if (!ms_operand_moves(task, operand) && !ms_slot_is_output(operand->slot)) continue;
     uint64_t size = (uint64_t)operand->region.element_size;
     bool packed = width > 1 && can_pack(operand, width);
     if (packed) variant->access[i].flags |= MS_PACKED;
@@ -46,24 +47,40 @@ static void choose_width(const ms_task *task, int width, ms_variant *variant) {
   }
 }
 
-/* How many packs a thread loads at once to have about `bytes` in flight. */
+/* How many packs a thread loads at once to have about `bytes` in flight. A reduction has no results
+ * to hold, so it can take twice as many. */
 static int packs_in_flight(const ms_task *task, int width, int bytes) {
   int packs = ms_power_of_two_below(bytes / (width * ms_bytes_read(task)));
-  int most = MOST_UNROLLED_ELEMENTS / width;
+  int64_t most = ms_clamp(MOST_UNROLLED_ELEMENTS / width, 1, MOST_IN_FLIGHT);
+  if (task->emit == MS_EMIT_LAST) most *= 2;
   if (ms_accumulator_size(task) > bytes || ms_largest_element(task) > bytes) most = 1;
-  return (int)ms_clamp(packs, 1, most < MOST_IN_FLIGHT ? most : MOST_IN_FLIGHT);
+  return (int)ms_clamp(packs, 1, most);
+}
+
+/* Wide packs of results are stored less well, which matters where they are many. */
+static int reducing_width(const ms_task *task) {
+  int size = ms_type_size(task->program->definition.outputs[0]);
+  int most = task->length <= MOST_IN_FLIGHT ? MS_SECTOR_BYTES : 2 * MS_SECTOR_BYTES;
+  int width = ms_usual_width(task);
+  while (width > 1 && (task->columns % width || width * size > most)) width /= 2;
+  return width;
 }
 
 void ms_plan_serial(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
-  int width = ms_usual_width(task);
+  bool reduces = task->emit == MS_EMIT_LAST;
+  int width = reduces ? reducing_width(task) : ms_usual_width(task);
   choose_width(task, task->columns % width ? 1 : width, variant);
   variant->run = packs_in_flight(task, variant->width, SERIAL_BYTES_IN_FLIGHT);
   if (task->length <= FEW_ROWS && variant->run > FEW_ROWS) variant->run = FEW_ROWS;
   /* Large blocks share fewer sectors with other blocks, but leave each thread few registers. */
   bool light =
       variant->width * (ms_accumulator_size(task) + ms_largest_element(task)) <= LIGHT_BYTES;
-  variant->threads = light && task->columns >= MANY_COLUMNS ? MOST_THREADS : THREADS;
+  variant->threads = light && !reduces && task->columns >= MANY_COLUMNS ? MOST_THREADS : THREADS;
+  /* Left to itself, ptxas saves registers by waiting for each load before it starts the next. */
+  if (reduces && variant->run > FEW_ROWS && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL)
+    variant->blocks = REDUCING_BLOCKS;
+  variant->anchored = reduces && ms_task_anchors(task);
   variant->batched = false; /* its kernel does not ask */
   ms_plan_grid(task, task->length, variant->width, plan);
   plan->blocks = ms_divide_up(plan->blocks, variant->threads);

@@ -40,7 +40,7 @@ ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budg
   for (int i = 0; i < task->operand_count; i++) {
     if (owners[i] < 0) continue;
     int size = task->operands[i].region.element_size;
-    int padding = variant->access[i].padding = (uint16_t)ms_panel_padding(variant, size);
+    int padding = variant->access[i].padding = ms_panel_padding(variant, size);
     if (owners[i] == i) stages.bytes += stages.size[stages.count++] = size + padding;
   }
   int fixed = SLACK + MS_CHUNK_BYTES + (variant->gapped ? ms_panel_gap_room(task, variant) : 0);

@@ -1,15 +1,14 @@
-/* Where a tile's warps collect results whose number depends on the data. See kernels/collect.cuh.
- */
+/* Where a tile's warps collect the results of segments. See kernels/collect.cuh. */
 #include "verbs/plan.h"
 
 enum { MOST_COLLECTED_BYTES = 128, MOST_WIDENING = 16 };
 
 /* Of the bytes of an element and a result. More would shrink the tiles. Where the two are of one
- * size, it takes in one walk a filter that keeps about half. */
+ * size, it takes segments of two elements in one walk. */
 static const double SHARE = 0.3125;
 
 static bool is_collected(const ms_task *task, const ms_operand *operand) {
-  return task->emit >= MS_EMIT_SEGMENTS &&
+  return task->emit == MS_EMIT_SEGMENTS &&
          (ms_slot_is_output(operand->slot) || operand->slot == MS_SLOT_SEGMENT_KEYS);
 }
 

@@ -80,6 +80,7 @@ void ms_share_stages(const ms_task *task, int repeats, int *owners) {
 /* Runs that are an odd multiple of 16 bytes apart fall in different banks. An odd multiple of 32
  * doubles the cost of reaching them, which is less than what bulk copies save: they cannot pad. */
 static bool is_padded(const ms_variant *variant, int run_bytes) {
+  if (variant->emit == MS_EMIT_KEPT) return false; /* its threads do not take whole runs */
   bool bulk = variant->architecture >= 90 && variant->column_warps == 1;
   return run_bytes % (bulk ? 64 : 32) == 0;
 }
@@ -87,7 +88,7 @@ static bool is_padded(const ms_variant *variant, int run_bytes) {
 static void place_stages(const ms_task *task, const int *owners, int run, ms_variant *variant) {
   variant->run = run;
   variant->tile_rows = MS_WARP * variant->row_warps * run;
-  variant->stage_bytes = variant->room = 0;
+  variant->stage_bytes = 0;
   for (int i = 0; i < task->operand_count; i++) {
     if (!owners || owners[i] < 0) continue;
     ms_access *access = &variant->access[i];
@@ -98,15 +99,29 @@ static void place_stages(const ms_task *task, const int *owners, int run, ms_var
       variant->stage_bytes +=
           MS_WARP * variant->row_warps * (run_bytes + access->padding) + SLACK_BYTES;
   }
-  if (owners) ms_place_rooms(task, variant);
+  if (task->emit == MS_EMIT_KEPT)
+    ms_place_sieves(task, variant);
+  else if (owners)
+    ms_place_rooms(task, variant);
   variant->shared_bytes = variant->stage_bytes + notes_bytes(task, variant);
+}
+
+static int staged_bytes(const ms_task *task, const int *owners) {
+  int bytes = 0;
+  for (int i = 0; i < task->operand_count; i++)
+    if (owners[i] == i) bytes += task->operands[i].region.element_size;
+  return bytes;
+}
+
+static void choose_sifted_run(const ms_task *task, const int *owners, int budget,
+                              ms_variant *variant) {
+  budget -= notes_bytes(task, variant) + task->operand_count * SLACK_BYTES;
+  place_stages(task, owners, ms_choose_sieve(staged_bytes(task, owners), budget, variant), variant);
 }
 
 /* The longest run that fits, or one pack less if that spreads better without padding. */
 static void choose_run(const ms_task *task, const int *owners, int budget, ms_variant *variant) {
-  int bytes = ms_room_bytes(task);
-  for (int i = 0; i < task->operand_count; i++)
-    if (owners[i] == i) bytes += task->operands[i].region.element_size;
+  int bytes = ms_room_bytes(task) + staged_bytes(task, owners);
   int pack = variant->pack;
   int64_t packs = budget / (variant->threads * variant->width * pack * (bytes ? bytes : 4));
   int run = pack * (int)ms_clamp(packs, 1, LONGEST_RUN / pack);
@@ -129,7 +144,8 @@ void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
   for (; tuning.warps; tuning.warps /= 2) {
     choose_warps(task, &tuning, variant);
     variant->pack = choose_pack(task, variant);
-    choose_run(task, owners, tuning.tile_bytes, variant);
+    (task->emit == MS_EMIT_KEPT ? choose_sifted_run : choose_run)(task, owners, tuning.tile_bytes,
+                                                                  variant);
     if (variant->shared_bytes <= task->target.shared_bytes / (tuning.warps > 1 ? 2 : 1) ||
         variant->shared_bytes <= tuning.tile_bytes) {
       ms_choose_movers(task, owners, &tuning, variant);
@@ -137,6 +153,7 @@ void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
     }
   }
   variant->pack = 1;
+  variant->room = task->emit == MS_EMIT_KEPT ? MS_WARP * UNSTAGED_RUN : 0;
   place_stages(task, NULL, UNSTAGED_RUN, variant);
 }
 

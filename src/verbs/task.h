@@ -24,9 +24,6 @@ typedef enum ms_slot {
   MS_SLOT_COUNT
 } ms_slot;
 
-/* The same in each of several columns. It follows the flags in kernels/job.h, as no kernel asks. */
-enum { MS_LEVEL = MS_PERIODIC << 1 };
-
 typedef struct ms_operand {
   int slot;
   bool position; /* its addresses are its values */

@@ -1,0 +1,84 @@
+-- Varies by: device
+-- Threads that each walk whole sequences.
+local ms = require "moonstride"
+local paths = require "spec.plans.paths"
+local support = require "spec.support"
+
+local u8, u16, u32 = ms.u8, ms.u16, ms.u32
+local SERIAL, PACKED_RESULTS = "walks whole sequences", "y0:.*neighbours together"
+
+-- Sequences enough to keep the card busy.
+local function batch(T, length, columns)
+  local across = support.emulated and 2 ^ 15 or 5 * 2 ^ 17
+  return { math.ceil(across / columns / T.size), length, columns }
+end
+
+describe("a scan of a few rows", function()
+  local case = paths.declarer(it, pending)
+
+  case("takes neighbouring columns together", {
+    plan = { SERIAL, PACKED_RESULTS },
+    call = paths.scan(u32, { 13, 40004 }, { final = true }),
+  })
+  case("keeps in step down unaligned rows", {
+    plan = { SERIAL, "of 1024 threads" },
+    call = paths.scan(u8, { 19, 2 ^ 17 }, { from = "out", to = { skip = 1 } }),
+  })
+end)
+
+describe("many sequences", function()
+  local case = paths.declarer(it, pending)
+
+  -- A length of 65 leaves one row over, and 64 none.
+  for _, each in ipairs {
+    { u8, 65, 1024, "16" }, { u8, 64, 500, "4" }, { u16, 51, 301, "1" }, { u32, 67, 100, "4" },
+    { ms.vector(u32, 12), 70, 9, "1" },
+  } do
+    local T, length, columns, width = each[1], each[2], each[3], each[4]
+    case(("are reduced as %d by %d of %s"):format(length, columns, tostring(T)), {
+      plan = { SERIAL, ("rows by %s columns\n"):format(width) },
+      call = paths.reduce(T, batch(T, length, columns), { reverse = length % 2 == 0 }),
+    })
+  end
+  case("are reduced from and to unaligned places", {
+    plan = { SERIAL },
+    call = paths.reduce(u16, batch(u16, 67, 200), { from = { skip = 1 }, to = { skip = 3 } }),
+  })
+  case("are reduced to wider results, each from its own start", {
+    plan = { SERIAL, PACKED_RESULTS },
+    call = function(maker)
+      local shape = batch(u8, 61, 1000)
+      return ms.reduce, ms.ops.add, maker:view(u8, shape),
+        { axis = 2, init = maker:view(ms.u64, { shape[1], shape[3] }) }
+    end,
+  })
+  for name, verb in pairs { scanned = ms.scan, reduced = ms.reduce } do
+    case(("are %s with positions and a gain by step"):format(name), {
+      plan = { SERIAL },
+      call = function(maker)
+        local x, gain = maker:view(u32, batch(u32, 67, 100)), maker:view(u32, { 67, 1 })
+        return verb, paths.operator(u32), { x, gain, ms.index(2) },
+          { axis = 2, before = "ms.u32(a * b + c)", check = false }
+      end,
+    })
+  end
+  case("are scanned by keys, with gaps between them", {
+    plan = { SERIAL },
+    call = function(maker)
+      local shape = batch(u32, 41, 100)
+      local keys = ms.map("ms.u32(a % 2)", maker:view(u32, shape))
+      return ms.scan, paths.operator(u32), maker:view(u32, shape, { strides = { 4104, 100, 1 } }),
+        { axis = 2, type = u32, keys = keys, check = false }
+    end,
+  })
+
+  if ms.device() == "cpu" then return pending("keep small floats in a large sum (needs a GPU)") end
+  it("keep small floats in a large sum", function()
+    local shape = batch(ms.f32, 257, 64)
+    local x = ms.full(shape, 1, ms.f32)
+    x:slice(2, 1, 1):assign(2 ^ 24)
+    assert.matches(SERIAL, ms.explain(ms.reduce, ms.ops.add, x, { axis = 2 }).plan)
+    local sums = ms.reduce(ms.ops.add, x, { axis = 2 })
+    assert.equal(ms.full({ shape[1], 64 }, 2 ^ 24 + 256, ms.f32):tobytes(), sums:tobytes())
+  end)
+end)

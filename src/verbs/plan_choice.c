@@ -1,0 +1,100 @@
+/* Which kernel a scan or a reduction takes. */
+#include "verbs/plan.h"
+#include "verbs/program.h"
+
+enum { MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
+enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
+enum { MOST_PANEL_BYTES = 128, MOST_UNEVEN_COLUMNS = 3, LEAST_TWO_CHUNK_COLUMNS = 64 };
+enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
+enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
+enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
+
+/* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
+bool ms_rows_are_narrow(const ms_task *task) {
+  int most = task->program->accumulates_bytes && ms_accumulator_size(task) <= MS_CHUNK_BYTES
+                 ? MOST_NARROW_LOOSE_BYTES
+                 : MS_MOST_BYTES_IN_A_TOTAL;
+  return task->columns <= MOST_NARROW_COLUMNS &&
+         task->columns * ms_accumulator_size(task) <= most &&
+         task->columns * ms_bytes_read(task) <= MOST_NARROW_ROW_BYTES &&
+         task->columns * ms_largest_element(task) <= MOST_NARROW_ROW_BYTES;
+}
+
+static bool fits_panels(const ms_task *task) {
+  return task->columns > 1 && !task->empty &&
+         ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL &&
+         ms_bytes_read(task) <= MOST_PANEL_BYTES && ms_largest_element(task) <= MOST_PANEL_BYTES;
+}
+
+static bool has_rows_of_chunks(const ms_task *task) {
+  int size = ms_largest_element(task);
+  return MS_CHUNK_BYTES % size == 0 && task->columns * size % MS_CHUNK_BYTES == 0;
+}
+
+/* With too few rows to fill tiles, one thread for each column is best. But its loads are narrow
+ * unless elements and rows divide into chunks. */
+static ms_algorithm choose_for_few_rows(const ms_task *task) {
+  return !has_rows_of_chunks(task) && task->columns >= SOME_COLUMNS && fits_panels(task)
+             ? MS_ALGORITHM_PANELS
+             : MS_ALGORITHM_SERIAL;
+}
+
+/* A warp down each column is better for elements of whole chunks, unless those are three, or two
+ * and the columns many. So it is for other large ones, given warps enough for all the columns, and
+ * unless it would move them in narrow units. */
+static bool suits_panels(const ms_task *task) {
+  int size = ms_largest_element(task);
+  if (!fits_panels(task) || ms_rows_are_narrow(task)) return false;
+  if (size <= MS_CHUNK_BYTES / 2 || task->program->accumulates_bytes) return true;
+  if (size % 4) return task->columns > MOST_UNEVEN_COLUMNS;
+  if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
+  if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;
+  return task->columns > ms_tuning_for(&task->target, &task->program->overrides,
+                                       ms_accumulator_size(task), MS_TILES_WITH_COLUMNS)
+                             .warps;
+}
+
+/* Panels of several inputs are small, and so spend much of their time waiting. */
+static bool reads_several_words(const ms_task *task) {
+  int count = 0;
+  for (int i = 0; i < task->operand_count; i++) {
+    const ms_operand *operand = &task->operands[i];
+    if (!ms_operand_moves(task, operand) || operand->repeats & MS_STEADY) continue;
+    int size = operand->region.element_size;
+    if (size < 4 || MS_CHUNK_BYTES % size) return false;
+    count += ms_slot_is_read(operand->slot);
+  }
+  return count > 1;
+}
+
+/* Floats that are added one by one must be few. An anchored reduction adds them in batches. */
+static int64_t longest_walk(const ms_task *task) {
+  if (task->emit != MS_EMIT_LAST) return FEW_ROWS;
+  if (!task->program->accumulates_floats) return INT32_MAX / 2;
+  return ms_task_anchors(task) ? 4 * FEW_ROWS : FEW_ROWS;
+}
+
+/* Given sequences enough to keep memory busy, threads can walk them whole. */
+static bool walks_side_by_side(const ms_task *task) {
+  int size = ms_largest_element(task);
+  int64_t row_bytes = task->columns * size;
+  if (task->columns == 1 || row_bytes < MS_SECTOR_BYTES || task->length > longest_walk(task) ||
+      row_bytes * (task->rows / task->length) < (int64_t)BYTES_ACROSS * task->target.processors)
+    return false;
+  if (task->emit == MS_EMIT_EACH)
+    return row_bytes >= LEAST_WALKED_ROW_BYTES && reads_several_words(task);
+  return size <= MS_MOST_BYTES_IN_A_TOTAL && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
+}
+
+ms_algorithm ms_scan_algorithm(const ms_task *task) {
+  if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
+  if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
+                                  : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
+    return choose_for_few_rows(task);
+  if (ms_suits_short(task)) return MS_ALGORITHM_SHORT;
+  if (walks_side_by_side(task)) return MS_ALGORITHM_SERIAL;
+  if (task->emit == MS_EMIT_EACH && task->length <= VERY_FEW_ROWS &&
+      task->columns >= SEVERAL_WARPS_OF_COLUMNS && has_rows_of_chunks(task))
+    return MS_ALGORITHM_SERIAL;
+  return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;
+}

@@ -3,31 +3,6 @@
 
 namespace ms {
 
-#if MS_COLLECTS
-// A segment's key is written where it starts, and its result where the next one does.
-MS_DEVICE void collect(const TileScan &scan, const Walkers &resumed) {
-  if (!scan.lanes()) return;
-  ms_i64 first = __shfl_sync(WHOLE_WARP, resumed.column[0].segments, 0);
-  bool open = !scan.ends(); // its last segment has no result yet
-#pragma unroll 1
-  for (ms_i64 slot = first - (first > 0);; slot += MS_ROOM) {
-    Walkers walkers = resumed;
-    Window &window = walkers.column[0].window;
-    window.open(scan.job, slot);
-    scan.walk<true>(walkers);
-    int end = __shfl_sync(WHOLE_WARP, window.index(walkers.column[0].segments), scan.lanes() - 1);
-    __syncwarp();
-#define MS_FLUSH(name) window.name.flush(scan.job, slot, 0, clamp(end - open, window.size));
-    MS_OUTPUTS(MS_FLUSH)
-#if MS_HAS_SEGMENT_KEYS
-    window.segment_keys.flush(scan.job, slot, slot < first, clamp(end, window.size));
-#endif
-    if (end <= MS_ROOM || window.size < MS_ROOM) break;
-    __syncwarp();
-  }
-}
-#endif
-
 MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, unsigned number,
                          unsigned turn) {
   Tile tile = tile_of(job.frame, number);
@@ -37,7 +12,9 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
   Walkers walkers = scan.fresh_walkers();
   await_tile(job, tile, &notes.arrival, turn);
 #if MS_FILTERS
-  Sieve{scan}.sift();
+  Filter{{scan}}.sift();
+#elif MS_COUNTS_SEGMENTS
+  Segments{{scan}}.sift(walkers);
 #else
   Total above = scan.total_runs(walkers);
   sync_rows();
@@ -45,13 +22,9 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
   sync_rows();
   scan.resume(walkers, scan.board(), above);
   if (!scan.writes()) return;
-#if MS_COLLECTS
-  collect(scan, walkers);
-#else
   if constexpr (ONLY_ENDS_MATTER) return scan.end_from_above(walkers);
   scan.walk<true>(walkers);
   if (MS_EMIT == MS_EMIT_EACH) store_tile(job, tile);
-#endif
 #endif
 }
 

@@ -1,9 +1,10 @@
-// A filter's tile: mark the rows to keep, look back for how many were kept above, and copy them.
+// How a warp writes results whose number depends on the data.
 //
-// A warp takes its rows in turns, a few for each lane, and notes a bit for each. It later lists the
-// rows that it keeps, and its lanes copy those side by side. So the cost follows what is kept.
+// It takes its rows in turns, a few for each lane, and marks those that give a result. While the
+// tile looks back, it lists the marked rows. Its lanes then take those side by side, and fill whole
+// sectors.
 
-#if MS_FILTERS
+#if MS_ROOM
 namespace ms {
 
 struct Sieve {
@@ -32,38 +33,6 @@ struct Sieve {
     return count;
   }
 
-  template <int COUNT> MS_DEVICE void mark_pack(int first, int down, unsigned &marks) const {
-    Packs<COUNT> packs;
-    load_packs(job, tile, {0, 0, 0, 0, 0, tile.rows, 1}, row + first + down, packs);
-#pragma unroll
-    for (int i = 0; i < COUNT; i++)
-      if (ms_keep(&scan.context, packs.inputs(i))) marks |= 1u << down + i;
-  }
-
-  // Also notes how many rows the warp keeps, as its total.
-  MS_DEVICE void mark() const {
-    __syncwarp(); // lanes read rows that their neighbours may have shifted
-    int count = 0;
-#pragma unroll 1
-    for (int turn = 0; turn * TURN_ROWS < rows; turn++) {
-      int first = turn * TURN_ROWS + lane() * LANE_ROWS;
-      unsigned marks = 0;
-      if (!MS_PLAIN_UNROLL || first + LANE_ROWS > rows) {
-#pragma unroll 1
-        for (int down = 0; down < clamp(rows - first, LANE_ROWS); down++)
-          mark_pack<1>(first, down, marks);
-      } else {
-#pragma unroll
-        for (int down = 0; down < LANE_ROWS; down += MS_PACK)
-          mark_pack<MS_PACK>(first, down, marks);
-      }
-      noted[turn][lane()] = marks;
-      count += __popc(marks);
-    }
-    count = sum_up_to_lane(count);
-    if (lane() == 31) scan.notes.warps[warp] = {{{count}}};
-  }
-
   // Lists a lane's rows so that they come just before `end`. Finding a bit costs more than a test.
   MS_DEVICE void list(unsigned marks, int first, ms_u16 *end, bool many) const {
     if (many) {
@@ -74,6 +43,12 @@ struct Sieve {
     }
 #pragma unroll 1
     for (int down; marks; marks ^= 1u << down) *--end = first + (down = 31 - __clz(marks));
+  }
+
+  template <int COUNT> MS_DEVICE Packs<COUNT> load(int down) const {
+    Packs<COUNT> packs;
+    load_packs(job, tile, {0, 0, 0, 0, 0, tile.rows, 1}, row + down, packs);
+    return packs;
   }
 
   template <class Input, int UNIT> MS_DEVICE Word<UNIT> kept_unit(unsigned unit) const {
@@ -95,12 +70,18 @@ struct Sieve {
     for (int i = 0; i < COUNT; i++) (out + first)[32 * i] = words[i];
   }
 
+  // How many of the listed rows have a place, if the first takes this slot.
+  MS_DEVICE int placed(ms_i64 slot) const {
+    return (int)ms_least(listed, job.frame.capacity - ms_least(slot, job.frame.capacity));
+  }
+
   // Each of the warp's stores starts at a multiple of its length, so that it fills its sectors.
-  template <class Input, class Output> MS_DEVICE void copy(ms_i64 slot, int count) const {
+  template <class Input, class Output> MS_DEVICE void copy(ms_i64 slot) const {
     constexpr int UNIT = IS<Input, MS_STAGED> ? Output::UNIT : alignof(typename Input::Element);
     constexpr int BATCH = UNIT < 16 ? 4 : 2;
     Word<UNIT> *out = (Word<UNIT> *)Output::address(job, slot, 0);
-    int units = count * (Input::SIZE / UNIT), unit = lane() - (unsigned)(ms_u64)out / UNIT % 32;
+    int units = placed(slot) * (Input::SIZE / UNIT);
+    int unit = lane() - (unsigned)(ms_u64)out / UNIT % 32;
     if ((unsigned)unit < units) copy_units<Input, 1, UNIT>(out, unit);
     unit += 32;
 #pragma unroll 1
@@ -125,28 +106,14 @@ struct Sieve {
     }
   }
 
-  MS_DEVICE void copy_kept(ms_i64 slot) {
-#pragma unroll 1
-    for (; listed; list_turns()) {
-      __syncwarp();
-      int count = (int)ms_least(listed, job.frame.capacity - ms_least(slot, job.frame.capacity));
-#define MS_COPY_KEPT(input, output) copy<operand::input, operand::output>(slot, count);
-      MS_PAIRS(MS_COPY_KEPT)
-      slot += listed;
-      __syncwarp();
-    }
-    if (lane() == 0 && rows && tile.row + row + rows == job.frame.rows)
-      MS_STORE(&job, tally, 0, 0, slot);
-  }
-
-  MS_DEVICE void sift() {
-    mark();
+  // Once the warp's marks and total are noted. Gives each lane the result at the row above its run.
+  MS_DEVICE Walkers look_back(const Total &above_in_warp) {
     sync_rows();
     scan.look_back(scan.board(), [&] { list_turns(); });
     sync_rows();
     Walkers walkers = {};
-    scan.resume(walkers, scan.board(), {});
-    copy_kept(__shfl_sync(WHOLE_WARP, walkers.column[0].run, 0));
+    scan.resume(walkers, scan.board(), above_in_warp);
+    return walkers;
   }
 };
 

@@ -69,11 +69,6 @@ struct TileScan {
 
   MS_DEVICE bool writes() const { return tile_writes(job.frame, tile); }
 
-  // Whether a sequence ends in the warp's rows. The whole warp calls.
-  MS_DEVICE bool ends() const {
-    return __any_sync(WHOLE_WARP, (until ? until : job.frame.length.value) <= share.rows);
-  }
-
   MS_DEVICE Board board() const {
     ms_i64 start = tile.row - position_of(job.frame, tile, 0);
     return Board(job.frame, (ms_u64)tile.chain * MS_COLUMN_WARPS + share.column_warp, tile.band,
@@ -160,11 +155,15 @@ struct TileScan {
   }
 
   // Notes the warp's total, and gives each lane but the first the join of the runs above its own.
-  MS_DEVICE Total total_runs(Walkers walkers) const {
-    walk<false>(walkers);
+  MS_DEVICE Total join_runs(const Walkers &walkers) const {
     Total total = scan_lanes(joiner(), walkers.total(), 0, lanes());
     if (lane() + 1 == lanes()) notes.warps[share.row_warp] = total;
     return from_earlier_lane(total, 1);
+  }
+
+  MS_DEVICE Total total_runs(Walkers walkers) const {
+    walk<false>(walkers);
+    return join_runs(walkers);
   }
 
   // One warp joins the warps' totals, and every lane of it gets the tile's.

@@ -37,9 +37,6 @@ typedef struct ms_walker {
 #if MS_COUNTS_SEGMENTS
   ms_i64 segments;
 #endif
-#if MS_COLLECTS
-  ms::Window window;
-#endif
 } ms_walker;
 
 MS_INLINE ms_marks ms_marks_at(const ms_job *job, ms_i64 row, ms_i64 column) {
@@ -127,19 +124,11 @@ MS_INLINE bool ms_find_seed(const ms_job *job, ms_place at, bool carried, ms_acc
 }
 
 /* Outputs whose length depends on the data are written slot by slot, as far as there is room. */
-#if MS_COLLECTS
-#define MS_HAS_ROOM(slot) walker->window.holds(slot)
-#define MS_PUT(name, slot, value) walker->window.name.put(walker->window.index(slot), value)
-#else
-#define MS_HAS_ROOM(slot) ((slot) < job->frame.capacity)
-#define MS_PUT(name, slot, value) MS_STORE(job, name, slot, 0, value)
-#endif
-
 MS_INLINE void ms_emit(ms_context *context, const ms_job *job, const ms_walker *walker, ms_i64 slot,
                        ms_inputs in, bool wanted) {
-  if (!(wanted & MS_HAS_ROOM(slot))) return; /* one test, which needs no branch on a GPU */
+  if (!wanted || slot >= job->frame.capacity) return;
   ms_outputs out = ms_after(context, ms_walker_result(context, walker), in);
-#define MS_PUT_OUTPUT(name) MS_PUT(name, slot, out.name);
+#define MS_PUT_OUTPUT(name) MS_STORE(job, name, slot, 0, out.name);
   MS_OUTPUTS(MS_PUT_OUTPUT)
 }
 
@@ -148,7 +137,8 @@ MS_INLINE void ms_start_segment(ms_context *context, const ms_job *job, ms_walke
 #if MS_COUNTS_SEGMENTS
   if (writing) ms_emit(context, job, walker, walker->segments - 1, in, !at.first);
 #if MS_HAS_SEGMENT_KEYS
-  if (writing && MS_HAS_ROOM(walker->segments)) MS_PUT(segment_keys, walker->segments, marks.keys);
+  if (writing && walker->segments < job->frame.capacity)
+    MS_STORE(job, segment_keys, walker->segments, 0, marks.keys);
 #endif
   walker->segments++;
 #endif

@@ -69,6 +69,9 @@ static inline int ms_power_of_two_below(int64_t value) {
 /* The widest load that suits addresses and sizes whose bits have been or-ed together. */
 static inline int ms_widest_unit(uint64_t bits) { return 1 << __builtin_ctzll(bits | 16); }
 
+/* Whether the number of results depends on the data. */
+static inline bool ms_sifts(int emit) { return emit == MS_EMIT_SEGMENTS || emit == MS_EMIT_KEPT; }
+
 /* Whether kernels/bulk.cuh can reverse elements of this size. */
 static inline bool ms_can_mirror(int size) { return 8 % size == 0; }
 
@@ -100,11 +103,11 @@ int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant);
 /* For each operand, the one whose stage in shared memory it uses: itself, for an output an input of
  * its size, or -1. An input that has any of these `repeats` is read where it lies. */
 void ms_share_stages(const ms_task *task, int repeats, int *owners);
-int ms_room_bytes(const ms_task *task); /* for each row of a tile, rounded down */
-void ms_place_rooms(const ms_task *task, ms_variant *variant); /* after its stages */
-/* A filter's rooms. The first settles its pack and turns, and gives its run. */
-int ms_choose_sieve(int row_bytes, int budget, ms_variant *variant);
-void ms_place_sieves(const ms_task *task, ms_variant *variant);
+int ms_staged_bytes(const ms_task *task, const int *owners); /* for each element */
+/* Where results are as many as the data says. The first settles the pack and the turns, and gives
+ * the run. The second follows the stages, whose `owners` may be NULL if there are none. */
+int ms_choose_sieve(const ms_task *task, const int *owners, int budget, ms_variant *variant);
+void ms_place_sieves(const ms_task *task, const int *owners, ms_variant *variant);
 /* Settles how a tile of the variant's width lies in shared memory, and then how it gets there. */
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant);
 void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *tuning,

@@ -73,9 +73,7 @@ static void chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *
 /* Heavier packs get fewer and larger blocks. So do rows that only those hold in one strip. */
 static ms_tuning choose_tuning(const ms_task *task, const int *owners, const ms_variant *variant) {
   int width = variant->width;
-  int staged = 0;
-  for (int i = 0; i < task->operand_count; i++)
-    if (owners[i] == i) staged += task->operands[i].region.element_size;
+  int staged = ms_staged_bytes(task, owners);
   int weight = width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
   const ms_tuning *overrides = &task->program->overrides;
   if (task->program->accumulates_bytes && width * ms_accumulator_size(task) > MOST_LIGHT_BYTES)

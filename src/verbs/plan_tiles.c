@@ -80,7 +80,7 @@ void ms_share_stages(const ms_task *task, int repeats, int *owners) {
 /* Runs that are an odd multiple of 16 bytes apart fall in different banks. An odd multiple of 32
  * doubles the cost of reaching them, which is less than what bulk copies save: they cannot pad. */
 static bool is_padded(const ms_variant *variant, int run_bytes) {
-  if (variant->emit == MS_EMIT_KEPT) return false; /* its threads do not take whole runs */
+  if (ms_sifts(variant->emit)) return false; /* a sieve finds any row by its number */
   bool bulk = variant->architecture >= 90 && variant->column_warps == 1;
   return run_bytes % (bulk ? 64 : 32) == 0;
 }
@@ -99,14 +99,11 @@ static void place_stages(const ms_task *task, const int *owners, int run, ms_var
       variant->stage_bytes +=
           MS_WARP * variant->row_warps * (run_bytes + access->padding) + SLACK_BYTES;
   }
-  if (task->emit == MS_EMIT_KEPT)
-    ms_place_sieves(task, variant);
-  else if (owners)
-    ms_place_rooms(task, variant);
+  if (ms_sifts(task->emit)) ms_place_sieves(task, owners, variant);
   variant->shared_bytes = variant->stage_bytes + notes_bytes(task, variant);
 }
 
-static int staged_bytes(const ms_task *task, const int *owners) {
+int ms_staged_bytes(const ms_task *task, const int *owners) {
   int bytes = 0;
   for (int i = 0; i < task->operand_count; i++)
     if (owners[i] == i) bytes += task->operands[i].region.element_size;
@@ -116,12 +113,12 @@ static int staged_bytes(const ms_task *task, const int *owners) {
 static void choose_sifted_run(const ms_task *task, const int *owners, int budget,
                               ms_variant *variant) {
   budget -= notes_bytes(task, variant) + task->operand_count * SLACK_BYTES;
-  place_stages(task, owners, ms_choose_sieve(staged_bytes(task, owners), budget, variant), variant);
+  place_stages(task, owners, ms_choose_sieve(task, owners, budget, variant), variant);
 }
 
 /* The longest run that fits, or one pack less if that spreads better without padding. */
 static void choose_run(const ms_task *task, const int *owners, int budget, ms_variant *variant) {
-  int bytes = ms_room_bytes(task) + staged_bytes(task, owners);
+  int bytes = ms_staged_bytes(task, owners);
   int pack = variant->pack;
   int64_t packs = budget / (variant->threads * variant->width * pack * (bytes ? bytes : 4));
   int run = pack * (int)ms_clamp(packs, 1, LONGEST_RUN / pack);
@@ -144,8 +141,10 @@ void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
   for (; tuning.warps; tuning.warps /= 2) {
     choose_warps(task, &tuning, variant);
     variant->pack = choose_pack(task, variant);
-    (task->emit == MS_EMIT_KEPT ? choose_sifted_run : choose_run)(task, owners, tuning.tile_bytes,
-                                                                  variant);
+    if (ms_sifts(task->emit))
+      choose_sifted_run(task, owners, tuning.tile_bytes, variant);
+    else
+      choose_run(task, owners, tuning.tile_bytes, variant);
     if (variant->shared_bytes <= task->target.shared_bytes / (tuning.warps > 1 ? 2 : 1) ||
         variant->shared_bytes <= tuning.tile_bytes) {
       ms_choose_movers(task, owners, &tuning, variant);
@@ -153,8 +152,8 @@ void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
     }
   }
   variant->pack = 1;
-  variant->room = task->emit == MS_EMIT_KEPT ? MS_WARP * UNSTAGED_RUN : 0;
-  place_stages(task, NULL, UNSTAGED_RUN, variant);
+  variant->room = ms_sifts(task->emit) ? MS_WARP : 0;
+  place_stages(task, NULL, variant->room ? 1 : UNSTAGED_RUN, variant);
 }
 
 void ms_plan_map_staged(const ms_task *task, ms_plan *plan) {

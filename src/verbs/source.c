@@ -10,11 +10,11 @@ enum { MOST_REGISTER_BYTES = 256, MOST_REGISTER_SCALARS = 64, MOST_PARTS = 22 };
 enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 
 static const char *const PARTS[][MOST_PARTS] = {
-    [MS_ALGORITHM_SCAN] = {"hardware.cuh",  "thread.cuh", "slab.cuh",     "collect.cuh",
-                           "walker.h",      "tile.cuh",   "share.cuh",    "stage.cuh",
-                           "slice.cuh",     "bulk.cuh",   "transfer.cuh", "total.cuh",
-                           "warp.cuh",      "slots.cuh",  "lookback.cuh", "course.cuh",
-                           "tile_scan.cuh", "claim.cuh",  "sieve.cuh",    "holding.cuh",
+    [MS_ALGORITHM_SCAN] = {"hardware.cuh", "thread.cuh", "walker.h",      "tile.cuh",
+                           "share.cuh",    "stage.cuh",  "slice.cuh",     "bulk.cuh",
+                           "transfer.cuh", "total.cuh",  "warp.cuh",      "slots.cuh",
+                           "lookback.cuh", "course.cuh", "tile_scan.cuh", "claim.cuh",
+                           "sieve.cuh",    "filter.cuh", "segments.cuh",  "holding.cuh",
                            "scan.cu"},
     [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
                              "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh",
@@ -114,7 +114,6 @@ static void define_options(ms_text *source, const ms_variant *variant) {
   define(source, "REDUCES", variant->emit == MS_EMIT_LAST);
   define(source, "FILTERS", variant->emit == MS_EMIT_KEPT);
   define(source, "COUNTS_SEGMENTS", variant->emit == MS_EMIT_SEGMENTS);
-  define(source, "COLLECTS", variant->emit == MS_EMIT_SEGMENTS && variant->room);
   define(source, "HAS_COLUMNS", variant->has_columns);
   define(source, "INTERLEAVED", variant->interleaved);
   define(source, "RELAYED", variant->relayed);

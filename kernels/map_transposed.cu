@@ -19,15 +19,37 @@ template <bool DOWN> MS_DEVICE Place place_of(unsigned turn) {
               : Place{own / SIDE, own % SIDE, all / SIDE, all % SIDE};
 }
 
+// Where a thread's elements of one operand lie.
+template <class Operand, bool DOWN> struct Addresses {
+  const ms_job &job;
+  ms_i64 row, column;
+  char *first;
+
+  MS_DEVICE Addresses(const ms_job &job, ms_i64 first_row, ms_i64 first_column)
+      : job(job), row(first_row + place_of<DOWN>(0).down),
+        column(first_column + place_of<DOWN>(0).across), first(Operand::address(job, row, column)) {
+  }
+
+  MS_DEVICE char *operator[](Place at) const {
+    if (Operand::ROW_RANK > 1 || Operand::COLUMN_RANK > 1)
+      return Operand::address(job, row + at.further_down, column + at.further_across);
+    return first + (at.further_down * Operand::row_stride(job) +
+                    at.further_across * Operand::column_stride(job));
+  }
+};
+
 // A tile that is WHOLE has no edge to test for.
 template <bool WHOLE> struct TurningTile {
   const ms_job &job;
   ms_i64 first_row, first_column;
+  int rows = (int)ms_least(job.frame.rows - first_row, MS_ROWS);
+  int columns = (int)ms_least(job.frame.columns - first_column, MS_COLUMNS);
+#define MS_ADDRESSES(name) Addresses<operand::name, false> name{job, first_row, first_column};
+  MS_TRAVELLERS(MS_ADDRESSES)
 
-  MS_DEVICE ms_i64 row(Place at) const { return first_row + at.down + at.further_down; }
-  MS_DEVICE ms_i64 column(Place at) const { return first_column + at.across + at.further_across; }
   MS_DEVICE bool holds(Place at) const {
-    return WHOLE || (row(at) < job.frame.rows && column(at) < job.frame.columns);
+    return WHOLE || ((int)at.further_down < rows - (int)at.down &&
+                     (int)at.further_across < columns - (int)at.across);
   }
 
   // One spare element after each column keeps a row's elements in different banks.
@@ -39,11 +61,12 @@ template <bool WHOLE> struct TurningTile {
 
   template <class Operand> MS_DEVICE void load_down() const {
     if constexpr (IS<Operand, MS_STAGED>) {
+      Addresses<Operand, true> addresses(job, first_row, first_column);
       Pack<Operand, 1> elements[TURNS];
 #pragma unroll
       for (int turn = 0; turn < TURNS; turn++)
         if (Place at = place_of<true>(turn); holds(at))
-          load_direct(job, elements[turn], row(at), column(at));
+          load_element<Operand>(elements[turn].item[0], addresses[at]);
 #pragma unroll
       for (int turn = 0; turn < TURNS; turn++)
         if (Place at = place_of<true>(turn); holds(at))
@@ -51,11 +74,12 @@ template <bool WHOLE> struct TurningTile {
     }
   }
 
-  template <class Operand> MS_DEVICE void load_across(Place at, Pack<Operand, 1> &element) const {
+  template <class Operand>
+  MS_DEVICE void load_across(Place at, const char *address, Pack<Operand, 1> &element) const {
     if constexpr (IS<Operand, MS_STAGED>)
       load_words<WIDEST_UNIT<Operand::SIZE>>(element, turned<Operand>(at));
     else
-      load_direct(job, element, row(at), column(at));
+      load_element<Operand>(element.item[0], address);
   }
 
   MS_DEVICE void map_across(ms_context &context, int first_turn) const {
@@ -64,7 +88,7 @@ template <bool WHOLE> struct TurningTile {
     for (int i = 0; i < MS_RUN; i++) {
       Place at = place_of<false>(first_turn + i);
       if (!holds(at)) continue;
-#define MS_LOAD_ACROSS(name) load_across(at, packs[i].name);
+#define MS_LOAD_ACROSS(name) load_across(at, name[at], packs[i].name);
       MS_INPUTS(MS_LOAD_ACROSS)
     }
 #pragma unroll
@@ -72,7 +96,8 @@ template <bool WHOLE> struct TurningTile {
       Place at = place_of<false>(first_turn + i);
       if (!holds(at)) continue;
       packs[i].set_outputs(0, ms_apply(&context, packs[i].inputs(0)));
-      store_direct<true>(job, packs[i], row(at), column(at));
+#define MS_STORE_ACROSS(name) store_words<operand::name::UNIT, true>(name[at], packs[i].name);
+      MS_EACH_OUTPUTS(MS_STORE_ACROSS)
     }
   }
 

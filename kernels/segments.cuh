@@ -8,15 +8,35 @@ namespace ms {
 
 struct Segments : Sieve {
   static_assert(TURNS == 1, "a lane's rows are its run");
-  static constexpr int TOTAL_UNIT = WIDEST_UNIT<sizeof(ms_accumulator)>;
+  static constexpr int SIZE = sizeof(ms_accumulator), REST = SIZE - MS_HOSTED_BYTES;
+  static constexpr int UNIT = WIDEST_UNIT<SIZE | REST>, UNITS = SIZE / UNIT;
 
   const Share &share = scan.share;
   const int first = lane() * MS_RUN;
   unsigned marks = 0;
 
-  // It may lie where an input does: a lane overwrites only what it has read.
-  MS_DEVICE char *total_at(int down) const {
-    return shared_memory() + operand::y0::STAGE + (row + down) * (int)sizeof(ms_accumulator);
+  // A total starts where an input lies, since a lane overwrites only what it has read. The rest of
+  // it has a stage before the marks.
+  MS_DEVICE Word<UNIT> *part_of_total(int down, int part) const {
+    int byte = part * UNIT - MS_HOSTED_BYTES;
+    byte += byte < 0 ? operand::y0::STAGE + (row + down + 1) * MS_HOSTED_BYTES
+                     : MARKS + (row + down - ROWS) * REST;
+    return (Word<UNIT> *)(shared_memory() + byte);
+  }
+
+  MS_DEVICE void put_total(int down, const ms_accumulator &total) const {
+    MS_EACH_PART(i, UNITS, UNITS, {
+      Word<UNIT> word;
+      memcpy(&word, (const char *)&total + i * UNIT, UNIT);
+      *part_of_total(down, i) = word;
+    });
+  }
+
+  MS_DEVICE void get_total(int down, ms_accumulator &total) const {
+    MS_EACH_PART(i, UNITS, UNITS, {
+      Word<UNIT> word = *part_of_total(down, i);
+      memcpy((char *)&total + i * UNIT, &word, UNIT);
+    });
   }
 
   template <int COUNT> MS_DEVICE void take_pack(ms_walker &walker, int down, bool opens) {
@@ -28,7 +48,7 @@ struct Segments : Sieve {
       ms_marks own = packs.template marks<ms_marks>(i);
       if (at.first || ms_segment_starts(&walker.previous, &own)) {
         starts |= 1u << i;
-        store_words<TOTAL_UNIT>(total_at(first + down + i), walker.run);
+        put_total(first + down + i, walker.run);
       }
       ms_walk(&scan.context, &job, &walker, packs.inputs(i), own, at, false);
     }
@@ -52,9 +72,9 @@ struct Segments : Sieve {
   MS_DEVICE void complete_first_total(ms_walker above) const {
     int down = __ffs(marks) - 1;
     ms_accumulator total;
-    load_words<TOTAL_UNIT>(total, total_at(first + down));
+    get_total(first + down, total);
     if (down > 0) ms_walker_add(&scan.context, &above, &total);
-    store_words<TOTAL_UNIT>(total_at(first + down), ms_walker_result(&scan.context, &above));
+    put_total(first + down, ms_walker_result(&scan.context, &above));
   }
 
   // The first of all segments has none before it.
@@ -64,7 +84,7 @@ struct Segments : Sieve {
     for (int i = lane() - (unsigned)slot % 32, count = placed(slot); i < count; i += 32) {
       if (i < (slot < 0)) continue;
       ms_accumulator total;
-      load_words<TOTAL_UNIT>(total, total_at(kept[i]));
+      get_total(kept[i], total);
       store_words<Output::UNIT>(Output::address(job, slot + i, 0),
                                 ms_after(&scan.context, total, {}).y0);
     }

@@ -14,13 +14,14 @@ struct Sieve {
   using Marks = unsigned[TURNS][32];
   using List = ms_u16[TURN_ROWS]; // of rows, counted from the warp's first
   static constexpr int LISTS = MS_STAGE_BYTES - MS_ROW_WARPS * sizeof(List);
+  static constexpr int MARKS = LISTS - MS_ROW_WARPS * sizeof(Marks);
 
   const TileScan &scan;
   const ms_job &job = scan.job;
   const Tile &tile = scan.tile;
   const int warp = scan.share.row_warp, row = warp * 32 * MS_RUN;
   const int rows = clamp(tile.rows - row, 32 * MS_RUN);
-  Marks &noted = ((Marks *)(shared_memory() + LISTS))[warp - MS_ROW_WARPS];
+  Marks &noted = ((Marks *)(shared_memory() + MARKS))[warp];
   List &kept = ((List *)(shared_memory() + LISTS))[warp];
   int turns_listed = 0, listed = 0;
 

@@ -171,11 +171,11 @@ MS_DEVICE void load_direct(const ms_job &job, Packs<COUNT> &packs, ms_i64 row, m
 }
 
 // The plan makes COUNT 1 unless every output is packed.
-template <bool FLEETING = false, int COUNT>
+template <int COUNT>
 MS_DEVICE void store_direct(const ms_job &job, const Packs<COUNT> &packs, ms_i64 row,
                             ms_i64 column) {
 #define MS_STORE_DIRECT(name)                                                                      \
-  store_words<operand::name::UNIT, FLEETING>(operand::name::address(job, row, column), packs.name);
+  store_words<operand::name::UNIT>(operand::name::address(job, row, column), packs.name);
   MS_EACH_OUTPUTS(MS_STORE_DIRECT)
 }
 

@@ -190,6 +190,10 @@ case("reduce by key", function(device)
   return ms.reduce(ms.ops.add, data(device, LONG, ms.u16), { keys = flags(device, LONG) })
 end)
 
+case("reduce by key, with totals partly in the input's place", function(device)
+  return ms.reduce(ms.ops.add, data(device, LONG, ms.u32), { keys = flags(device, LONG) })
+end)
+
 case("filter", function(device)
   return ms.filter("a % 3 == 0", { data(device, LONG, ms.u32), ms.index(1) })
 end)

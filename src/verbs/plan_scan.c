@@ -36,7 +36,7 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
   /* A reduction's tiles hardly wait, so they need neither prefetching nor holding back. */
   if (task->emit == MS_EMIT_LAST || task->emit == MS_EMIT_NONE)
     tuning.ahead_bytes = tuning.window_bytes = 0;
-  if (ms_sifts(task->emit)) tuning.ahead_bytes /= 2; /* results may be far wider */
+  if (task->emit == MS_EMIT_KEPT) tuning.ahead_bytes /= 2; /* its results may be far wider */
   return tuning;
 }
 

@@ -3,18 +3,26 @@
 
 enum { MOST_PACK = 4, LONGEST_RUN = 256, MARK_BYTES = 4, LISTED_BYTES = 2 };
 
-/* A staged input in whose place the totals of segments can lie, or -1. */
+/* The staged input in whose place the first words of each segment's total can lie, or -1. */
 static int find_host(const ms_task *task, const int *owners) {
-  for (int i = 0; owners && task->operands[i].slot < MS_SLOT_KEYS; i++)
-    if (owners[i] == i && task->operands[i].region.element_size == ms_accumulator_size(task))
-      return i;
+  int total = ms_accumulator_size(task);
+  for (int i = 0; owners && task->emit == MS_EMIT_SEGMENTS && task->operands[i].slot < MS_SLOT_KEYS;
+       i++) {
+    int size = task->operands[i].region.element_size;
+    if (owners[i] == i && (size == total || (size < total && (size | total) % 4 == 0))) return i;
+  }
   return -1;
 }
 
-/* For each row, where totals need a stage of their own. */
+static int hosted_bytes(const ms_task *task, const int *owners) {
+  int host = find_host(task, owners);
+  return host < 0 ? 0 : task->operands[host].region.element_size;
+}
+
+/* For each row, in the totals' own stage. */
 static int total_bytes(const ms_task *task, const int *owners) {
-  bool apart = task->emit == MS_EMIT_SEGMENTS && find_host(task, owners) < 0;
-  return apart ? ms_accumulator_size(task) : 0;
+  return task->emit == MS_EMIT_SEGMENTS ? ms_accumulator_size(task) - hosted_bytes(task, owners)
+                                        : 0;
 }
 
 /* A lane takes an odd number of packs at a turn, which spreads the warp over the banks. Fewer and
@@ -35,7 +43,7 @@ int ms_choose_sieve(const ms_task *task, const int *owners, int budget, ms_varia
   return best ? best : pack;
 }
 
-/* The totals of segments are found by the stage of the result. */
+/* The stage of a segment's result is its total's host. */
 void ms_place_sieves(const ms_task *task, const int *owners, ms_variant *variant) {
   int host = find_host(task, owners);
   for (int i = 0; i < task->operand_count; i++) {
@@ -43,10 +51,11 @@ void ms_place_sieves(const ms_task *task, const int *owners, ms_variant *variant
     if (!ms_slot_is_output(operand->slot) && operand->slot != MS_SLOT_SEGMENT_KEYS) continue;
     ms_access *access = &variant->access[i];
     access->flags |= MS_DENSE_ROWS;
-    access->stage = host < 0 ? variant->stage_bytes : variant->access[host].stage;
+    access->stage = host < 0 ? 0 : variant->access[host].stage;
     access->unit = (uint8_t)ms_widest_unit((uint64_t)operand->region.element_size |
                                            (uintptr_t)operand->region.data);
   }
+  variant->hosted_bytes = hosted_bytes(task, owners);
   int lane_rows = variant->room / MS_WARP;
   variant->stage_bytes +=
       variant->threads * (variant->run * total_bytes(task, owners) +

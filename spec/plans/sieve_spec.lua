@@ -1,23 +1,45 @@
 -- Varies by: device
--- How a GPU gathers results whose number depends on the data.
+-- How a GPU writes results whose number depends on the data.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"
 
 local u8, u32 = ms.u8, ms.u32
-local LENGTH, COLLECTS = 300001, "each warp collects"
+local LENGTH, LISTS = 300001, "each warp lists"
 
 describe("a warp's results", function()
   local case = paths.declarer(it, pending)
 
   for _, rarity in ipairs { 1, 2, 5000 } do
     case(("are segments of about %d"):format(rarity), {
-      plan = { COLLECTS },
+      plan = { LISTS },
       call = function(maker)
         return ms.reduce, paths.operator(u32), maker:view(u32, { LENGTH }),
           { type = u32, heads = maker:flags(LENGTH, rarity), keys = maker:flags(LENGTH, 100) }
       end,
     })
   end
+
+  -- A total lies in an input's place, apart from it, or partly in each.
+  for _, each in ipairs {
+    { u8, u8 }, { u8, ms.u64 }, { u32, ms.u64 }, { ms.u64, u32 },
+    { ms.vector(u8, 7) }, { ms.vector(u32, 16), nil, 30001 }, { ms.vector(u32, 100), nil, 3001 },
+  } do
+    local from, T, length = each[1], each[2] or each[1], each[3] or LENGTH
+    case(("are segments of %s as %s"):format(tostring(from), tostring(T)), {
+      call = function(maker)
+        return ms.reduce, ms.ops.add, maker:view(from, { length }, { skip = 1 }),
+          { type = T, keys = maker:flags(length, 7) }
+      end,
+    })
+  end
+  case("are segments of inputs too large to stage", {
+    plan = { "x0:.*no room" },
+    call = function(maker)
+      local inputs = {}
+      for position = 1, 8 do inputs[position] = maker:view(ms.vector(ms.u64, 128), { 301 }) end
+      return ms.reduce, ms.ops.max, inputs, { before = "a[1] ~ h[128]", keys = maker:flags(301, 5) }
+    end,
+  })
 end)
 
 describe("what a filter keeps", function()
@@ -26,7 +48,7 @@ describe("what a filter keeps", function()
   -- A warp's list takes all its turns, several, or one; and is made bit by bit or row by row.
   for _, rarity in ipairs { 1, 2, 5, 9, 5000 } do
     case(("is bytes and positions, one in %d"):format(rarity), {
-      plan = { COLLECTS },
+      plan = { LISTS },
       call = function(maker)
         local inputs = { maker:flags(LENGTH, rarity), maker:view(u8, { LENGTH }), ms.index(1) }
         return ms.filter, "a", inputs

@@ -49,8 +49,7 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
 
   template <bool LOADING> MS_DEVICE void move() const {
     if constexpr (IS<Operand, MS_FLAT>)
-      Slab{lowest, image, (unsigned)rows * tile.columns * SIZE}.move<LOADING, MS_THREADS>(
-          threadIdx.x);
+      Slab{lowest, image, (unsigned)rows * tile.columns * SIZE}.move<LOADING>();
     else if constexpr (IS<Operand, MS_STAGED>)
       move_elements<LOADING>();
   }

@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_PLAIN_WORDS = 64 };
-
 static const char SOURCE[] = "#define MS_WORDS(type, name, length) type name[length]\n"
                              "typedef struct { %s(ms_u%d, word, %d); } ms_input_0, ms_output_0;\n"
                              "struct ms_values { ms_output_0 element; };\n"
@@ -32,7 +30,7 @@ static ms_status make_copier(ms_runtime *runtime, int size, int word, bool filli
                              ms_program **copier) {
   char source[sizeof SOURCE + 64];
   (void)snprintf(source, sizeof source, SOURCE,
-                 size / word > MOST_PLAIN_WORDS ? "MS_LONG_ARRAY" : "MS_WORDS", word * 8,
+                 size / word > MS_MOST_REGISTER_SCALARS ? "MS_LONG_ARRAY" : "MS_WORDS", word * 8,
                  size / word, filling ? "context->values->element" : "in.x0");
   const ms_type *type = NULL;
   MS_TRY(ms_type_vector(ms_type_scalar(MS_U8 + __builtin_ctz((unsigned)word)), size / word, &type));

@@ -7,6 +7,9 @@
 /* Larger captures go to device memory: a long argument slows every launch. */
 enum { MS_MOST_INLINE_VALUE_BYTES = 512 };
 
+/* Longer values live in local memory. lua/moonstride/compiler/c_types.lua has the same bound. */
+enum { MS_MOST_REGISTER_SCALARS = 64 };
+
 typedef struct ms_check_record {
   uint64_t captures, data; /* hashes of what was last tried */
   int attempts;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_REGISTER_BYTES = 256, MOST_REGISTER_SCALARS = 64, MOST_PARTS = 22 };
+enum { MOST_REGISTER_BYTES = 256, MOST_PARTS = 22 };
 enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 
 static const char *const PARTS[][MOST_PARTS] = {
@@ -158,7 +158,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
 static bool outgrows_registers(const ms_type *type) {
   ms_leaf leaves[MS_MAX_ELEMENT_SIZE];
   return ms_type_size(type) > MOST_REGISTER_BYTES ||
-         ms_type_leaves(type, leaves) > MOST_REGISTER_SCALARS;
+         ms_type_leaves(type, leaves) > MS_MOST_REGISTER_SCALARS;
 }
 
 static void define_program(ms_text *source, const ms_program *program) {

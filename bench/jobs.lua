@@ -46,6 +46,14 @@ for _, T in ipairs { f32, f16 } do
   end)
 end
 
+for _, T in ipairs { f32, u8 } do
+  job("scans", ("`%s`, into another order"):format(T.name), 2 * T.size, function(data, shape, axis)
+    local x = data(T, 2)
+    local out = ms.zeros(shape, T, { device = x.device, order = "F" })
+    return ms.scan, add, x, { axis = axis, type = T, out = out }
+  end)
+end
+
 local function recurrence(name, keeps)
   job("scans", name, 8, function(data, shape, axis)
     local extents = {}

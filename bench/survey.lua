@@ -26,13 +26,13 @@ end
 
 local function run(call) return { call.verb(call.f, call.x, call.options) } end
 
----Frees the arrays among the values, and gives their bytes.
-local function release(values)
+---Gives the bytes of the arrays among the values, and frees all but `kept`.
+local function release(values, kept)
   local bytes = 0
   for _, array in ipairs(values) do
     if type(array) ~= "number" then
       bytes = bytes + array.size * array.type.size
-      array:free()
+      if not rawequal(array, kept) then array:free() end
     end
   end
   return bytes
@@ -55,8 +55,10 @@ end
 ---@return number rate the bytes that the call must read and write, each second
 function survey.rate(job, cell)
   local call = prepare(job, cell, BYTES, ms.device())
-  local written = release(run(call))
-  local seconds = measure.seconds(function() release(run(call)) end)
+  local out = call.options and call.options.out
+  local written = release(run(call), out)
+  local seconds = measure.seconds(function() release(run(call), out) end)
+  release { out }
   return (release(call.arrays) + written) / seconds
 end
 

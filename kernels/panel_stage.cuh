@@ -31,7 +31,7 @@ template <class Operand> MS_DEVICE Layout own_layout(const ms_job &job, const Ti
     ms_u64 start = (ms_u64)Operand::address(job, tile.row + lowest, tile.column);
     layout.origin += ((unsigned)start - layout.origin) % CACHE_LINE + lowest * layout.pitch;
     if (stride < 0) layout.pitch = -layout.pitch;
-  } else if (IS<Operand, MS_DOWN> && layout.pitch % MS_SECTOR_BYTES == 0) {
+  } else if (IS<Operand, MS_SPREAD> && layout.pitch % MS_SECTOR_BYTES == 0) {
     layout.pitch += WIDEST_UNIT<Operand::SIZE> < 4
                         ? 4
                         : WIDEST_UNIT<Operand::SIZE>; // spreads a column over the banks
@@ -174,13 +174,21 @@ template <class Operand> struct PanelStage {
     sweep(DOWN ? tile.columns : tile.rows, (DOWN ? tile.rows : tile.columns) * UNITS, 1,
           [&](int line, unsigned unit, int period, int count) {
             int along = unit / UNITS, part = unit % UNITS * UNIT;
-            move_units<UNIT, LOADING>(count, [&] {
+            auto next = [&] {
               int row = DOWN ? along : line, column = DOWN ? line : along;
               line += period;
               return Spot{Operand::address(job, tile.row + row, tile.column + column) + part,
                           (unsigned)(layout.origin + row * layout.pitch +
                                      column * SPACING<Operand> + part)};
-            });
+            };
+            if constexpr ((DOWN ? Operand::COLUMN_RANK : Operand::ROW_RANK) > 1)
+              move_units<UNIT, LOADING>(count, next);
+            else if constexpr (DOWN)
+              move_units<UNIT, LOADING>(count, Streak(next(), period * Operand::column_stride(job),
+                                                      period * SPACING<Operand>));
+            else
+              move_units<UNIT, LOADING>(
+                  count, Streak(next(), period * Operand::row_stride(job), period * layout.pitch));
           });
   }
 

@@ -98,16 +98,12 @@ describe("out", function()
     assert(table.concat(expected) == records:tobytes())
   end)
 
-  it("never changes the bits of a float scan or sum", function()
+  it("in the input's order never changes the bits of a float scan or sum", function()
     for _, shape in ipairs { { 1, 70001 }, { 3, 30001 }, { 700, 90 } } do
       local rows, columns = shape[1], shape[2]
       local x = ms.random(shape, ms.f32, { seed = 9 })
       local wide = ms.zeros({ rows, 2 * columns }, ms.f32)
-      local outs = {
-        ms.zeros(shape, ms.f32, { order = "F" }),
-        wide:slice(2, 2, columns + 1),
-        wide:slice(2, 1, -1, 2):flip(2),
-      }
+      local outs = { wide:slice(2, 2, columns + 1), wide:slice(2, 1, -1, 2):flip(2) }
       for axis = 1, 2 do
         local scanned, summed = ms.cumsum(x, { axis = axis }), ms.sum(x, { axis = axis })
         for _, out in ipairs(outs) do
@@ -117,6 +113,19 @@ describe("out", function()
         end
         local copy = x:clone()
         assert(scanned:tobytes() == ms.cumsum(copy, { axis = axis, out = copy }):tobytes())
+      end
+    end
+  end)
+
+  it("in another order gets what a new result would", function()
+    for _, shape in ipairs { { 3, 30001 }, { 700, 90 }, { 90, 1100 }, { 5, 301, 12 } } do
+      local x = ms.random(shape, ms.u32, { seed = 9 })
+      for axis = 1, #shape do
+        local options = { axis = axis, type = ms.u32, reverse = axis == 2, final = true }
+        local expected, finals = ms.cumsum(x, options)
+        options.out = ms.zeros(shape, ms.u32, { order = "F" })
+        local out, final = ms.cumsum(x, options)
+        assert(expected:tobytes() == out:tobytes() and finals:tobytes() == final:tobytes())
       end
     end
   end)

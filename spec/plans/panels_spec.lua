@@ -108,6 +108,13 @@ describe("a panel's rows", function()
     scan(u32, { rows(u32, 1002), 999 }, { from = { strides = { 1002, 1 } } }))
   case("leave column by column", { "y0:.*column by column" },
     scan(u32, { rows(u32, 140), 140 }, { to = { strides = { 1, rows(u32, 140) + 1 } } }))
+  for _, T in ipairs { u8, u16, u32, ms.vector(u32, 3) } do
+    case(("of %s follow an out that lies across the sequences"):format(tostring(T)),
+      { "x0:.*column by column", "y0:.*staged %d bytes? at a time" },
+      scan(T, { 333, rows(T, 333) }, { axis = 2, to = { strides = { 1, 335 } } }))
+  end
+  case("take a few rows if out lies along them", { "y0:.*column by column" },
+    scan(u32, { 33, 2 ^ 15 }, { to = { strides = { 1, 33 } } }))
   case("follow several strides", { "x0:.*3 strides", "y0:.*3 strides" },
     scan(u16, { rows(u16, 60), 6, 7 },
       { from = { strides = { 48, 8, 1 } }, to = { strides = { 60, 1, 8 } } }))

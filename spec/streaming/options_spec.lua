@@ -87,6 +87,14 @@ describe("streaming", function()
     assert.is_true(expected == ms.cumsum(options.out, options):tobytes())
   end)
 
+  it("gives the same bits for a batch, whatever the order of the results", function()
+    local x = ms.random({ 500, 67, 100 }, ms.f32, { device = "cpu", seed = 2 })
+    local options = { axis = 2, before = "a * b", device = ms.device(), memory = 2 ^ 30 }
+    local expected = ms.cumsum({ x, x }, options):tobytes()
+    options.out = ms.zeros(x.shape, ms.f32, { device = "cpu", order = "F" })
+    assert.is_true(expected == ms.cumsum({ x, x }, options):tobytes())
+  end)
+
   it("checks associativity on the whole array, before anything is written", function()
     local x = ms.zeros(4000, ms.f64, CPU)
     x:slice(1, 2001, 4000):assign(count_up(2000, ms.f64))

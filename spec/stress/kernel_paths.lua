@@ -166,6 +166,11 @@ case("a middle axis, into Fortran order", function(device)
   return sum(data(device, shape, ms.u16), { axis = 2, out = out })
 end)
 
+case("rows, into Fortran order", function(device)
+  local out = ms.zeros({ 77, 901 }, ms.u32, { device = device, order = "F" })
+  return sum(data(device, out.shape, ms.u32), { axis = 2, out = out })
+end)
+
 case("panels of a wider result", function(device)
   return ms.scan(ms.ops.add, data(device, { 1501, 200 }, ms.u8), { axis = 1, type = ms.u32 })
 end)

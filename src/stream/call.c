@@ -77,6 +77,7 @@ static ms_status run_session(session *current, ms_program *program, ms_results *
   ms_task *task = &current->stream.task;
   MS_TRY(prepare_host_call(current, program));
   MS_TRY(ms_task_begin(task, program, &current->host_call));
+  task->streamed = true;
   task->launcher = launch_in_chunks;
   ms_status status = program->definition.verb == MS_MAP ? ms_run_map(task) : ms_run_scan(task);
   status = ms_task_end(task, status, results);

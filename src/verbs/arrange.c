@@ -29,6 +29,18 @@ void ms_task_order_like(ms_task *task, const ms_layout *layout) {
   }
 }
 
+int ms_task_closest_place(const ms_task *task, const ms_operand *operand) {
+  const int64_t *strides = operand->region.layout.strides;
+  int closest = -1;
+  for (int place = 0; place < task->space.rank; place++) {
+    int axis = task->order[place];
+    if (task->space.shape[axis] <= 1 || !strides[axis]) continue;
+    if (closest < 0 || llabs(strides[axis]) <= llabs(strides[task->order[closest]]))
+      closest = place;
+  }
+  return closest;
+}
+
 /* Lists as few steps as reach the same addresses, the fastest first. */
 static int merge_steps(const ms_task *task, const ms_operand *operand, const int *axes, int count,
                        ms_step *steps) {

@@ -98,7 +98,7 @@ static int64_t first_capacity(const ms_task *task) {
   int64_t least = FEWEST_RESULTS + (filtering ? 0 : task->length / USUAL_SEGMENT_LENGTH);
   int64_t guess = likely_capacity(task, filtering ? task->length : least);
   if (guess < least) guess = least;
-  if (task->launcher && guess > MOST_STREAMED_SEGMENTS) guess = MOST_STREAMED_SEGMENTS;
+  if (task->streamed && guess > MOST_STREAMED_SEGMENTS) guess = MOST_STREAMED_SEGMENTS;
   return guess < task->length ? guess : task->length;
 }
 

@@ -2,22 +2,7 @@
 #include "core/error.h"
 #include "verbs/plan.h"
 
-#include <stdlib.h>
-
 enum { WIDEST_LOAD = 16, FEWEST_TO_TRANSPOSE = 4096 };
-
-/* The place, in the task's order, of the axis along which an operand lies closest; or -1. */
-static int closest_place(const ms_task *task, const ms_operand *operand) {
-  const int64_t *strides = operand->region.layout.strides;
-  int closest = -1;
-  for (int place = 0; place < task->space.rank; place++) {
-    int axis = task->order[place];
-    if (task->space.shape[axis] <= 1 || !strides[axis]) continue;
-    if (closest < 0 || llabs(strides[axis]) <= llabs(strides[task->order[closest]]))
-      closest = place;
-  }
-  return closest;
-}
 
 /* How many axes to make rows so that some input lies closest along them; 0 if none gains. */
 static int transposing_rows(const ms_task *task) {
@@ -26,7 +11,7 @@ static int transposing_rows(const ms_task *task) {
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (operand->position || !ms_slot_is_read(operand->slot)) continue;
-    int closest = closest_place(task, operand);
+    int closest = ms_task_closest_place(task, operand);
     if (closest >= 0 && closest < fastest && operand->region.layout.strides[task->order[fastest]])
       return closest + 1;
   }

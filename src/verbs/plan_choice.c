@@ -31,10 +31,23 @@ static bool has_rows_of_chunks(const ms_task *task) {
   return MS_CHUNK_BYTES % size == 0 && task->columns * size % MS_CHUNK_BYTES == 0;
 }
 
+/* Whether neighbouring threads would each touch part of another sector, if they took columns.
+ * A stream waits for the bus anyway, and its bits must not depend on `out`. */
+static bool lies_across_columns(const ms_task *task) {
+  for (int i = 0; i < task->operand_count && !task->streamed; i++) {
+    const ms_operand *operand = &task->operands[i];
+    if (ms_operand_moves(task, operand) && ms_operand_lies_down(operand) &&
+        operand->region.element_size < MS_SECTOR_BYTES)
+      return true;
+  }
+  return false;
+}
+
 /* With too few rows to fill tiles, one thread for each column is best. But its loads are narrow
  * unless elements and rows divide into chunks. */
 static ms_algorithm choose_for_few_rows(const ms_task *task) {
-  return !has_rows_of_chunks(task) && task->columns >= SOME_COLUMNS && fits_panels(task)
+  return (!has_rows_of_chunks(task) || lies_across_columns(task)) &&
+                 task->columns >= SOME_COLUMNS && fits_panels(task)
              ? MS_ALGORITHM_PANELS
              : MS_ALGORITHM_SERIAL;
 }
@@ -86,15 +99,18 @@ static bool walks_side_by_side(const ms_task *task) {
   return size <= MS_MOST_BYTES_IN_A_TOTAL && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
 }
 
+static bool scans_short_wide_sequences(const ms_task *task) {
+  return task->emit == MS_EMIT_EACH && task->length <= VERY_FEW_ROWS &&
+         task->columns >= SEVERAL_WARPS_OF_COLUMNS && has_rows_of_chunks(task);
+}
+
 ms_algorithm ms_scan_algorithm(const ms_task *task) {
   if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
   if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
                                   : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);
   if (ms_suits_short(task)) return MS_ALGORITHM_SHORT;
-  if (walks_side_by_side(task)) return MS_ALGORITHM_SERIAL;
-  if (task->emit == MS_EMIT_EACH && task->length <= VERY_FEW_ROWS &&
-      task->columns >= SEVERAL_WARPS_OF_COLUMNS && has_rows_of_chunks(task))
+  if ((walks_side_by_side(task) || scans_short_wide_sequences(task)) && !lies_across_columns(task))
     return MS_ALGORITHM_SERIAL;
   return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;
 }

@@ -20,7 +20,7 @@ static bool leads_chunks(const ms_operand *leader, const ms_plan *plan) {
 static int choose_chunks(const ms_task *task, const ms_operand *operand, const ms_operand *leader,
                          const ms_plan *plan) {
   int64_t stride = operand->steps[0].stride;
-  if (!leads_chunks(leader, plan) || !has_dense_rows(operand) ||
+  if (!has_dense_rows(operand) ||
       ((uintptr_t)operand->region.data - (uintptr_t)leader->region.data) % MS_CHUNK_BYTES ||
       (stride - leader->steps[0].stride) % MS_CHUNK_BYTES)
     return 0;
@@ -41,16 +41,24 @@ static bool needs_shifting(const ms_operand *operand, const ms_operand *leader, 
 static void choose_mover(const ms_task *task, const ms_operand *operand, const ms_operand *leader,
                          const ms_plan *plan, ms_access *access) {
   uint64_t size = (uint64_t)operand->region.element_size;
-  uint64_t row_starts = leads_chunks(leader, plan) ? ms_alignment_bits(leader, 1) : 0;
+  bool chunks = !(access->flags & MS_SPREAD) && leads_chunks(leader, plan);
+  uint64_t row_starts = chunks ? ms_alignment_bits(leader, 1) : 0;
   access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1) | row_starts);
-  access->flags |= MS_STAGED | (access->padding ? 0 : choose_chunks(task, operand, leader, plan));
+  access->flags |=
+      MS_STAGED | (access->padding || !chunks ? 0 : choose_chunks(task, operand, leader, plan));
   if (needs_shifting(operand, leader, plan, access)) access->flags |= MS_SHIFTED;
   if (leader != operand) access->flags |= MS_FOLLOWS;
-  if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN;
+  if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN | MS_SPREAD;
   int width = plan->variant.width;
   if (width > 1 && (plan->variant.gapped || !plan->variant.ragged) &&
       row_starts % ms_widest_unit(width * size) == 0)
     access->flags |= MS_PACKED;
+}
+
+/* Rows that suit an output's chunks would put each column of such an input in a few banks. */
+static bool needs_spreading(const ms_task *task, const ms_operand *owner) {
+  return ms_operand_lies_down(owner) &&
+         task->columns * owner->region.element_size >= MS_SECTOR_BYTES;
 }
 
 /* A halo cannot work in place, where one strip would read what another has written. */
@@ -75,6 +83,7 @@ void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetc
     if (owners[i] < 0) continue;
     const ms_operand *operand = &task->operands[i];
     ms_access *access = &plan->variant.access[i];
+    if (needs_spreading(task, &task->operands[owners[i]])) access->flags |= MS_SPREAD;
     choose_mover(task, operand, out >= 0 && owners[out] == i ? &task->operands[out] : operand, plan,
                  access);
     bool at_once = access->flags & MS_FLAT && plan->variant.architecture >= 90;

@@ -1,5 +1,6 @@
 /* The GPU's scan along an outer axis: the shape of its panels, and how they learn of each other.
- * That comes from extents, element sizes and broadcasts, so `out` cannot change a result's bits. */
+ * That comes from extents, element sizes and broadcasts, so alignment cannot change a result's
+ * bits. */
 #include "verbs/plan_panels.h"
 
 #include "verbs/program.h"

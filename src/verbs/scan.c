@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { FEW_ELEMENTS = 8 };
+
 static ms_status find_axes(ms_task *task, ms_axes *along) {
   const ms_call *call = task->call;
   if (call->axis_count < 0 || call->axis_count > task->space.rank)
@@ -147,6 +149,20 @@ static void mirror_narrow_rows(ms_task *task, ms_axes along) {
   arrange(task, along);
 }
 
+/* If `out` lies closest across a batch, a tile of one sequence would write an element to each
+ * sector. In the order of `out`, a tile has both rows and columns, and turns the input as it loads.
+ */
+static void follow_output(ms_task *task, ms_axes along) {
+  const ms_operand *out = task->operands;
+  while (out->slot != MS_SLOT_OUTPUT) out++;
+  int size = out->region.element_size;
+  int place = ms_task_closest_place(task, out);
+  if (place < 0 || size >= MS_SECTOR_BYTES || task->length <= FEW_ELEMENTS) return;
+  int axis = task->order[place];
+  if (batch_axes(task, along) >> axis & 1 && (size >= 4 || task->space.shape[axis] > FEW_ELEMENTS))
+    ms_task_order_like(task, &out->region.layout);
+}
+
 /* Each empty sequence becomes one row with nothing to read, which passes its seed through. */
 static ms_status stand_in_for_nothing(ms_task *task, ms_axes along) {
   if (!can_start_from_nothing(task->call, false))
@@ -206,10 +222,13 @@ ms_status ms_run_scan(ms_task *task) {
     if (ms_layout_size(&sequences) == 0 || !(reducing || call->final)) return MS_OK;
     MS_TRY(stand_in_for_nothing(task, along));
   }
+  if (task->emit == MS_EMIT_EACH && call->outputs[0] && task->target.architecture &&
+      !task->streamed)
+    follow_output(task, along);
   /* Taking the last sequence first keeps a dense array in one piece. A stream cuts it up anyway. */
-  if (call->reverse) flip(task, task->launcher ? along : along | batch_axes(task, along));
+  if (call->reverse) flip(task, task->streamed ? along : along | batch_axes(task, along));
   arrange(task, along);
-  if (call->reverse && !task->launcher) mirror_narrow_rows(task, along);
+  if (call->reverse && !task->streamed) mirror_narrow_rows(task, along);
   MS_TRY(ms_check_operator(task));
   return ms_launch_task(task, ms_scan_algorithm(task));
 }

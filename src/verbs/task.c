@@ -111,7 +111,7 @@ static int64_t distinct_bytes(const ms_operand *operand) {
   return bytes;
 }
 
-/* The largest input decides the order of work, so where the results go cannot change their bits. */
+/* The largest input decides the order of work. */
 static void order_like_largest_input(ms_task *task) {
   const ms_layout *largest = NULL;
   int64_t most = 0;

@@ -45,6 +45,7 @@ typedef struct ms_task {
   ms_device *device;
   ms_target target;
   bool explaining;       /* nothing is allocated or run */
+  bool streamed;         /* whether whole, or one of its chunks */
   ms_launcher *launcher; /* optional */
 
   ms_layout space;        /* the shape of the call; its strides are unused */
@@ -97,6 +98,8 @@ ms_status ms_task_end(ms_task *task, ms_status status, ms_results *results);
 ms_divisor ms_divisor_of(int64_t value);
 /* Sets the task's order to the one in which a layout lies in memory. */
 void ms_task_order_like(ms_task *task, const ms_layout *layout);
+/* The place, in the task's order, of the axis along which an operand lies closest; or -1. */
+int ms_task_closest_place(const ms_task *task, const ms_operand *operand);
 /* The first `row_count` of `axes`, which lists all from slowest to fastest, become the rows. */
 void ms_task_arrange(ms_task *task, const int *axes, int row_count);
 

@@ -223,7 +223,7 @@ MS_DEVICE ms_u64 evict_first() {
 
 // A reduction reads faster if its data leaves L2 first. In a scan, the results should.
 MS_DEVICE void bulk_fetch(char *shared, const char *global, unsigned bytes, ms_u64 *arrival) {
-  if constexpr (MS_EMIT == MS_EMIT_LAST)
+  if constexpr (MS_REDUCES)
     asm volatile(MS_BULK_FETCH
                  ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(shared)),
                  "l"(global), "r"(bytes), "r"(shared_address(arrival)), "l"(evict_first())

@@ -204,7 +204,7 @@ MS_INLINE void ms_scan_tile(ms_context *context, const ms_job *job, ms_i64 block
     ms_hand_over(context, own, &tile, walkers);
     own = 0;
     bool ends_sequence = position + tile.row_end - tile.row >= job->frame.length.value;
-    if (MS_EMIT == MS_EMIT_LAST && !ends_sequence) return;
+    if (MS_REDUCES && !ends_sequence) return;
   }
   ms_begin(job, &tile, walkers);
   if (above) ms_take_over(above, &tile, walkers);

@@ -30,7 +30,7 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
 
 MS_DEVICE void scan_tiles(const ms_job &job, ms_context &context, Notes &notes) {
   // Memory can start on a reduction's first tiles while their numbers are being drawn.
-  if (MS_EMIT == MS_EMIT_LAST && job.frame.scratch && threadIdx.x == MS_THREADS - 1 &&
+  if (MS_REDUCES && job.frame.scratch && threadIdx.x == MS_THREADS - 1 &&
       blockIdx.x < gridDim.x / 2)
     announce_tile(job, tile_of(job.frame, blockIdx.x));
   for (unsigned turn = 0; turn == 0 || job.frame.scratch; turn++) {

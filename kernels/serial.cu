@@ -45,12 +45,20 @@ struct Sequences {
     }
   }
 
+  MS_DEVICE void anchor(int start) {
+    constexpr int LEAST_BATCH = 8;
+    if (MS_RUN < LEAST_BATCH && start % LEAST_BATCH >= MS_RUN) return;
+    MS_EACH_COLUMN (i) ms_walker_anchor(&context, &walkers[i]);
+  }
+
   MS_DEVICE void scan(bool real) {
 #pragma unroll 1
     for (int start = 0; start < length; start += MS_RUN) {
       // Warps that drift apart would write their shared sectors too far apart in time to be merged.
       if (start) __syncthreads();
-      if (real) take_rows(start, length - start, start == 0);
+      if (!real) continue;
+      if (start) anchor(start);
+      take_rows(start, length - start, start == 0);
     }
   }
 
@@ -72,7 +80,7 @@ struct Sequences {
 #pragma unroll 1
     for (; start < length; start += MS_RUN) {
       MS_OPAQUE("r", start);
-      MS_EACH_COLUMN (i) ms_walker_anchor(&context, &walkers[i]);
+      anchor(start);
       take_rows(start, MS_RUN, false);
     }
     store_results<Output>();

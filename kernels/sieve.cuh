@@ -4,11 +4,12 @@
 // tile looks back, it lists the marked rows. Its lanes then take those side by side, and fill whole
 // sectors.
 
-#if MS_ROOM
+#if MS_TURN_ROWS
 namespace ms {
 
 struct Sieve {
-  static constexpr int TURN_ROWS = MS_ROOM, LANE_ROWS = TURN_ROWS / 32, TURNS = MS_RUN / LANE_ROWS;
+  static constexpr int TURN_ROWS = MS_TURN_ROWS, LANE_ROWS = TURN_ROWS / 32,
+                       TURNS = MS_RUN / LANE_ROWS;
 
   // After the stages come all the warps' marks, and then their lists.
   using Marks = unsigned[TURNS][32];

@@ -43,7 +43,7 @@ MS_DEVICE ms_i64 position_of(const ms_frame &frame, const Tile &tile, int row) {
 }
 
 // A reduction has nothing to write in a tile or a run where no sequence ends.
-constexpr bool ONLY_ENDS_MATTER = MS_EMIT == MS_EMIT_LAST || MS_EMIT == MS_EMIT_NONE;
+constexpr bool ONLY_ENDS_MATTER = MS_REDUCES || MS_EMIT == MS_EMIT_NONE;
 
 MS_DEVICE bool tile_writes(const ms_frame &frame, const Tile &tile) {
   return !ONLY_ENDS_MATTER || position_of(frame, tile, 0) + tile.rows >= frame.length.value;

@@ -147,11 +147,11 @@ MS_INLINE void ms_start_segment(ms_context *context, const ms_job *job, ms_walke
   walker->has_run = ms_find_seed(job, at, at.first && !ms_flagged_head(&marks), &walker->run);
 }
 
-#define MS_WRITES_AT_END (MS_EMIT == MS_EMIT_LAST || MS_HAS_FINALS || MS_HAS_TALLY)
+#define MS_WRITES_AT_END (MS_REDUCES || MS_HAS_FINALS || MS_HAS_TALLY)
 
 MS_INLINE void ms_end_sequence(ms_context *context, const ms_job *job, const ms_walker *walker,
                                ms_inputs in, ms_place at) {
-  if (MS_EMIT == MS_EMIT_LAST)
+  if (MS_REDUCES)
     ms_store_outputs(job, at.row, at.column,
                      ms_after(context, ms_walker_result(context, walker), in));
 #if MS_HAS_FINALS

@@ -71,14 +71,35 @@ describe("many sequences", function()
         { axis = 2, type = u32, keys = keys, check = false }
     end,
   })
+end)
 
-  if ms.device() == "cpu" then return pending("keep small floats in a large sum (needs a GPU)") end
-  it("keep small floats in a large sum", function()
-    local shape = batch(ms.f32, 257, 64)
-    local x = ms.full(shape, 1, ms.f32)
+-- Added one by one to 2^24, every 1 would be lost. Only those of the first batch may be.
+describe("small floats after a large one", function()
+  local declare = ms.device() == "cpu" and pending or it
+
+  local function expect_kept(verb, T, inputs, options)
+    local shape = batch(T, 257, 100)
+    local x = ms.full({ shape[1], 257, 100, T.length or 1 }, 1, ms.f32)
     x:slice(2, 1, 1):assign(2 ^ 24)
-    assert.matches(SERIAL, ms.explain(ms.reduce, ms.ops.add, x, { axis = 2 }).plan)
-    local sums = ms.reduce(ms.ops.add, x, { axis = 2 })
-    assert.equal(ms.full({ shape[1], 64 }, 2 ^ 24 + 256, ms.f32):tobytes(), sums:tobytes())
+    x = x:view(T):reshape(shape)
+    local list = {}
+    for position = 1, inputs do list[position] = x end
+    options.axis = 2
+    assert.matches(SERIAL, ms.explain(verb, ms.ops.add, list, options).plan)
+    local sums = verb(ms.ops.add, list, options)
+    if verb == ms.scan then sums = sums:select(2, 257) end
+    local wrong = ms.map("a < 2 ^ 24 + 240 or a > 2 ^ 24 + 256", sums:view(ms.f32))
+    assert.equal(0, ms.sum(wrong))
+  end
+
+  declare("count in a sum", function() expect_kept(ms.reduce, ms.f32, 1, {}) end)
+  declare("count in a sum of wide elements", function()
+    expect_kept(ms.reduce, ms.vector(ms.f32, 5), 1, {})
+  end)
+  declare("count in a sum of many inputs", function()
+    expect_kept(ms.reduce, ms.f32, 5, { before = "a + b - c + d - e" })
+  end)
+  declare("count in a scan", function()
+    expect_kept(ms.scan, ms.f32, 2, { before = "math.max(a, b)" })
   end)
 end)

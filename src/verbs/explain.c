@@ -110,8 +110,8 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   if (variant->algorithm == MS_ALGORITHM_SHORT)
     ms_text_format(text, "%d thread%s to a sequence, in runs of %d\n", plan->frame.lanes,
                    plural(plan->frame.lanes), plan->frame.run);
-  if (variant->room)
-    ms_text_format(text, "each warp lists up to %d rows that give results\n", variant->room);
+  if (variant->turn_rows)
+    ms_text_format(text, "each warp lists up to %d rows that give results\n", variant->turn_rows);
   ms_text_format(text, "%lld block%s of %d threads, %d bytes of shared memory each\n",
                  (long long)plan->blocks, plural(plan->blocks), variant->threads,
                  variant->shared_bytes);

@@ -80,11 +80,11 @@ static bool reads_several_words(const ms_task *task) {
   return count > 1;
 }
 
-/* Floats that are added one by one must be few. An anchored reduction adds them in batches. */
+/* A thread adds floats in batches if it can anchor them, but the batches one by one. */
 static int64_t longest_walk(const ms_task *task) {
-  if (task->emit != MS_EMIT_LAST) return FEW_ROWS;
-  if (!task->program->accumulates_floats) return INT32_MAX / 2;
-  return ms_task_anchors(task) ? 4 * FEW_ROWS : FEW_ROWS;
+  bool floats = task->program->accumulates_floats;
+  if (task->emit == MS_EMIT_LAST) return floats ? 4 * FEW_ROWS : INT32_MAX / 2;
+  return floats && !ms_task_anchors(task) ? 0 : FEW_ROWS;
 }
 
 /* Given sequences enough to keep memory busy, threads can walk them whole. */

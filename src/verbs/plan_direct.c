@@ -77,10 +77,11 @@ void ms_plan_serial(const ms_task *task, ms_plan *plan) {
   bool light =
       variant->width * (ms_accumulator_size(task) + ms_largest_element(task)) <= LIGHT_BYTES;
   variant->threads = light && !reduces && task->columns >= MANY_COLUMNS ? MOST_THREADS : THREADS;
+  bool roomy = reduces && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
   /* Left to itself, ptxas saves registers by waiting for each load before it starts the next. */
-  if (reduces && variant->run > FEW_ROWS && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL)
-    variant->blocks = REDUCING_BLOCKS;
-  variant->anchored = reduces && ms_task_anchors(task);
+  if (roomy && variant->run > FEW_ROWS) variant->blocks = REDUCING_BLOCKS;
+  /* It costs a reduction only one step for each batch. */
+  variant->anchored = roomy ? task->program->accumulates_floats : ms_task_anchors(task);
   variant->batched = false; /* its kernel does not ask */
   ms_plan_grid(task, task->length, variant->width, plan);
   plan->blocks = ms_divide_up(plan->blocks, variant->threads);

@@ -32,13 +32,13 @@ int ms_choose_sieve(const ms_task *task, const int *owners, int budget, ms_varia
   int row_bytes = ms_staged_bytes(task, owners) + total_bytes(task, owners);
   int each = budget / variant->threads;
   int best = 0;
-  variant->room = MS_WARP * pack;
+  variant->turn_rows = MS_WARP * pack;
   for (int rows = MS_WARP - pack; rows > 0; rows -= 2 * pack) {
     int turns = (each - rows * LISTED_BYTES) / (rows * row_bytes + MARK_BYTES);
     int run = rows * (int)ms_clamp(turns, 0, task->emit == MS_EMIT_KEPT ? LONGEST_RUN / rows : 1);
     if (run <= best + best / 6) continue;
     best = run;
-    variant->room = MS_WARP * rows;
+    variant->turn_rows = MS_WARP * rows;
   }
   return best ? best : pack;
 }
@@ -56,7 +56,7 @@ void ms_place_sieves(const ms_task *task, const int *owners, ms_variant *variant
                                            (uintptr_t)operand->region.data);
   }
   variant->hosted_bytes = hosted_bytes(task, owners);
-  int lane_rows = variant->room / MS_WARP;
+  int lane_rows = variant->turn_rows / MS_WARP;
   variant->stage_bytes +=
       variant->threads * (variant->run * total_bytes(task, owners) +
                           variant->run / lane_rows * MARK_BYTES + lane_rows * LISTED_BYTES);

@@ -152,8 +152,8 @@ void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
     }
   }
   variant->pack = 1;
-  variant->room = ms_sifts(task->emit) ? MS_WARP : 0;
-  place_stages(task, NULL, variant->room ? 1 : UNSTAGED_RUN, variant);
+  variant->turn_rows = ms_sifts(task->emit) ? MS_WARP : 0;
+  place_stages(task, NULL, variant->turn_rows ? 1 : UNSTAGED_RUN, variant);
 }
 
 void ms_plan_map_staged(const ms_task *task, ms_plan *plan) {

@@ -149,7 +149,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "RAGGED", variant->ragged);
   define(source, "ROWS", variant->tile_rows);
   define(source, "COLUMNS", variant->tile_columns);
-  define(source, "ROOM", variant->room);
+  define(source, "TURN_ROWS", variant->turn_rows);
   define(source, "HOSTED_BYTES", variant->hosted_bytes);
   define(source, "STAGE_BYTES", variant->stage_bytes);
   define(source, "SHARED_BYTES", variant->shared_bytes);

@@ -11,7 +11,7 @@ enum {
   SERIAL_BYTES_IN_FLIGHT = 128,
   MOST_IN_FLIGHT = 8,
   MOST_UNROLLED_ELEMENTS = 32,
-  REDUCING_BLOCKS = 3,
+  SERIAL_BLOCKS = 3,
   TURNING_BYTES = 16384,
   MOST_TURNING_BLOCKS = 4,
   MOST_TURNED_ELEMENTS = 4096
@@ -77,11 +77,13 @@ void ms_plan_serial(const ms_task *task, ms_plan *plan) {
   bool light =
       variant->width * (ms_accumulator_size(task) + ms_largest_element(task)) <= LIGHT_BYTES;
   variant->threads = light && !reduces && task->columns >= MANY_COLUMNS ? MOST_THREADS : THREADS;
+  /* Anchoring costs a reduction only one step for each batch. */
   bool roomy = reduces && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
-  /* Left to itself, ptxas saves registers by waiting for each load before it starts the next. */
-  if (roomy && variant->run > FEW_ROWS) variant->blocks = REDUCING_BLOCKS;
-  /* It costs a reduction only one step for each batch. */
-  variant->anchored = roomy ? task->program->accumulates_floats : ms_task_anchors(task);
+  variant->anchored = task->length > FEW_ROWS &&
+                      (roomy ? task->program->accumulates_floats : ms_task_anchors(task));
+  /* Left to itself, ptxas takes too many registers, or saves them by waiting for each load. */
+  if (reduces ? roomy && variant->run > FEW_ROWS : variant->anchored && variant->threads == THREADS)
+    variant->blocks = SERIAL_BLOCKS;
   variant->batched = false; /* its kernel does not ask */
   ms_plan_grid(task, task->length, variant->width, plan);
   plan->blocks = ms_divide_up(plan->blocks, variant->threads);

@@ -31,11 +31,11 @@ static int choose_chunks(const ms_task *task, const ms_operand *operand, const m
 }
 
 /* Units of under four bytes cannot be fetched in the background, and would take many trips. */
-static bool needs_shifting(const ms_operand *operand, const ms_operand *leader, const ms_plan *plan,
+static bool needs_shifting(const ms_operand *operand, const ms_operand *leader,
                            const ms_access *access) {
   return !(access->flags & MS_CHUNKED) && !access->padding && access->unit < 4 &&
          has_dense_rows(operand) && llabs(operand->steps[0].stride) >= MS_SECTOR_BYTES &&
-         leader != operand && leads_chunks(leader, plan);
+         leader != operand;
 }
 
 static void choose_mover(const ms_task *task, const ms_operand *operand, const ms_operand *leader,
@@ -46,7 +46,7 @@ static void choose_mover(const ms_task *task, const ms_operand *operand, const m
   access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1) | row_starts);
   access->flags |=
       MS_STAGED | (access->padding || !chunks ? 0 : choose_chunks(task, operand, leader, plan));
-  if (needs_shifting(operand, leader, plan, access)) access->flags |= MS_SHIFTED;
+  if (chunks && needs_shifting(operand, leader, access)) access->flags |= MS_SHIFTED;
   if (leader != operand) access->flags |= MS_FOLLOWS;
   if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN | MS_SPREAD;
   int width = plan->variant.width;

@@ -113,6 +113,17 @@ describe("a panel's rows", function()
       { "x0:.*column by column", "y0:.*staged %d bytes? at a time" },
       scan(T, { 333, rows(T, 333) }, { axis = 2, to = { strides = { 1, 335 } } }))
   end
+  -- The 3-byte input makes a pack four columns: 8 bytes of the others, which padding puts off line.
+  for name, strides in pairs { input = { from = { 1, 40 } }, out = { to = { 1, 40 } } } do
+    case(("are padded under wide packs if the %s lies along them"):format(name),
+      { "column by column" }, function(maker)
+        local shape = { 40, 160 }
+        local inputs = { maker:view(u16, shape, { strides = strides.from }),
+          maker:view(ms.vector(u8, 3), shape) }
+        return ms.scan, paths.operator(u16), inputs, { axis = 1, before = "ms.u16(a + b[2])",
+          type = u16, out = maker:out(u16, shape, { strides = strides.to }) }
+      end)
+  end
   case("take a few rows if out lies along them", { "y0:.*column by column" },
     scan(u32, { 33, 2 ^ 15 }, { to = { strides = { 1, 33 } } }))
   case("follow several strides", { "x0:.*3 strides", "y0:.*3 strides" },

@@ -43,22 +43,24 @@ static void choose_mover(const ms_task *task, const ms_operand *operand, const m
   uint64_t size = (uint64_t)operand->region.element_size;
   bool chunks = !(access->flags & MS_SPREAD) && leads_chunks(leader, plan);
   uint64_t row_starts = chunks ? ms_alignment_bits(leader, 1) : 0;
+  if (access->flags & MS_SPREAD) row_starts = (uint64_t)ms_panel_spread((int)size);
   access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1) | row_starts);
   access->flags |=
       MS_STAGED | (access->padding || !chunks ? 0 : choose_chunks(task, operand, leader, plan));
   if (chunks && needs_shifting(operand, leader, access)) access->flags |= MS_SHIFTED;
   if (leader != operand) access->flags |= MS_FOLLOWS;
-  if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN | MS_SPREAD;
+  if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN;
   int width = plan->variant.width;
   if (width > 1 && (plan->variant.gapped || !plan->variant.ragged) &&
       row_starts % ms_widest_unit(width * size) == 0)
     access->flags |= MS_PACKED;
 }
 
-/* Rows that suit an output's chunks would put each column of such an input in a few banks. */
-static bool needs_spreading(const ms_task *task, const ms_operand *owner) {
-  return ms_operand_lies_down(owner) &&
-         task->columns * owner->region.element_size >= MS_SECTOR_BYTES;
+/* Rows that suited an output's chunks would put each column of its stage's owner in a few banks. */
+static bool needs_spreading(const ms_task *task, const ms_operand *owner,
+                            const ms_operand *leader) {
+  bool wide = task->columns * owner->region.element_size >= MS_SECTOR_BYTES;
+  return ms_operand_lies_down(leader) || (wide && ms_operand_lies_down(owner));
 }
 
 /* A halo cannot work in place, where one strip would read what another has written. */
@@ -83,9 +85,9 @@ void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetc
     if (owners[i] < 0) continue;
     const ms_operand *operand = &task->operands[i];
     ms_access *access = &plan->variant.access[i];
-    if (needs_spreading(task, &task->operands[owners[i]])) access->flags |= MS_SPREAD;
-    choose_mover(task, operand, out >= 0 && owners[out] == i ? &task->operands[out] : operand, plan,
-                 access);
+    const ms_operand *leader = out >= 0 && owners[out] == i ? &task->operands[out] : operand;
+    if (needs_spreading(task, &task->operands[owners[i]], leader)) access->flags |= MS_SPREAD;
+    choose_mover(task, operand, leader, plan, access);
     bool at_once = access->flags & MS_FLAT && plan->variant.architecture >= 90;
     if (prefetching && i != out && has_dense_rows(operand))
       access->flags |= at_once ? MS_PREFETCH_SPAN : MS_PREFETCH_LINES;

@@ -33,6 +33,8 @@ int ms_panel_padding(const ms_variant *variant, int size) {
   return variant->width == 1 && size % (MS_LINE_BYTES / 2) == 0 ? MS_CHUNK_BYTES : 0;
 }
 
+int ms_panel_spread(int size) { return (int)ms_clamp(ms_widest_unit(size), 4, MS_CHUNK_BYTES); }
+
 /* Where stages lie is compiled in, so it must not depend on the shape of the panel. */
 ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budget,
                                 ms_variant *variant) {
@@ -63,9 +65,7 @@ ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budg
 }
 
 /* The most that follows a row: its gap, or else the padding of a view that moves by columns. */
-static int spacing(int gap, int size) {
-  return gap ? gap + MS_GAP_LEEWAY : (int)ms_clamp(ms_widest_unit(size), 4, MS_CHUNK_BYTES);
-}
+static int spacing(int gap, int size) { return gap ? gap + MS_GAP_LEEWAY : ms_panel_spread(size); }
 
 int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows) {
   int64_t columns = INT16_MAX;

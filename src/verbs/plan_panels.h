@@ -31,6 +31,8 @@ int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant);
 int ms_panel_gap_room(const ms_task *task, const ms_variant *variant);
 /* What follows each element. */
 int ms_panel_padding(const ms_variant *variant, int size);
+/* What may follow each row, under MS_SPREAD. */
+int ms_panel_spread(int size);
 ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budget,
                                 ms_variant *variant);
 int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows);

@@ -22,18 +22,17 @@ struct Slab {
       *(Word<BYTES> *)(shared + byte) = *(const Word<BYTES> *)(global + byte);
   }
 
-  // Every thread of the block calls. The chunks start at a sector, so that no two warps
-  // write the same one.
+  // Every thread of the block calls. The chunks start at a sector, so that no two warps write the
+  // same one.
   template <bool LOADING> MS_DEVICE void move() const {
-    unsigned member = threadIdx.x;
     unsigned head = ms_min_u32(-(unsigned)(ms_u64)global % MS_SECTOR_BYTES, bytes);
     unsigned tail = bytes - (bytes - head) % MS_CHUNK_BYTES;
 #pragma unroll 4
-    for (unsigned byte = head + member * MS_CHUNK_BYTES; byte < tail;
+    for (unsigned byte = head + threadIdx.x * MS_CHUNK_BYTES; byte < tail;
          byte += MS_THREADS * MS_CHUNK_BYTES)
       move_unit<MS_CHUNK_BYTES, LOADING>(byte);
-    if (member < head) move_unit<1, LOADING>(member);
-    if (tail + member < bytes) move_unit<1, LOADING>(tail + member);
+    if (threadIdx.x < head) move_unit<1, LOADING>(threadIdx.x);
+    if (tail + threadIdx.x < bytes) move_unit<1, LOADING>(tail + threadIdx.x);
   }
 };
 

@@ -123,19 +123,17 @@ MS_INLINE bool ms_find_seed(const ms_job *job, ms_place at, bool carried, ms_acc
 #endif
 }
 
-/* Outputs whose length depends on the data are written slot by slot, as far as there is room. */
+/* Writes the result at `slot` of outputs whose length depends on the data. */
 MS_INLINE void ms_emit(ms_context *context, const ms_job *job, const ms_walker *walker, ms_i64 slot,
-                       ms_inputs in, bool wanted) {
-  if (!wanted || slot >= job->frame.capacity) return;
-  ms_outputs out = ms_after(context, ms_walker_result(context, walker), in);
-#define MS_PUT_OUTPUT(name) MS_STORE(job, name, slot, 0, out.name);
-  MS_OUTPUTS(MS_PUT_OUTPUT)
+                       ms_inputs in) {
+  if (slot >= job->frame.capacity) return;
+  ms_store_outputs(job, slot, 0, ms_after(context, ms_walker_result(context, walker), in));
 }
 
 MS_INLINE void ms_start_segment(ms_context *context, const ms_job *job, ms_walker *walker,
                                 ms_inputs in, ms_marks marks, ms_place at, bool writing) {
 #if MS_COUNTS_SEGMENTS
-  if (writing) ms_emit(context, job, walker, walker->segments - 1, in, !at.first);
+  if (writing && !at.first) ms_emit(context, job, walker, walker->segments - 1, in);
 #if MS_HAS_SEGMENT_KEYS
   if (writing && walker->segments < job->frame.capacity)
     MS_STORE(job, segment_keys, walker->segments, 0, marks.keys);
@@ -158,7 +156,7 @@ MS_INLINE void ms_end_sequence(ms_context *context, const ms_job *job, const ms_
   MS_STORE(job, finals, at.row, at.column, ms_walker_result(context, walker));
 #endif
 #if MS_COUNTS_SEGMENTS
-  ms_emit(context, job, walker, walker->segments - 1, in, true);
+  ms_emit(context, job, walker, walker->segments - 1, in);
   MS_STORE(job, tally, 0, 0, walker->segments);
 #elif MS_HAS_TALLY
   MS_STORE(job, tally, 0, 0, ms_walker_result(context, walker));
@@ -179,8 +177,8 @@ MS_INLINE ms_outputs ms_walk(ms_context *context, const ms_job *job, ms_walker *
     ms_accumulator element = ms_before(context, in);
     ms_walker_add(context, walker, &element);
 #if MS_FILTERS
-    if (writing)
-      ms_emit(context, job, walker, ms_walker_result(context, walker) - element, in, element);
+    if (writing && element)
+      ms_emit(context, job, walker, ms_walker_result(context, walker) - 1, in);
 #endif
   }
   if (showing && !MS_EXCLUSIVE) out = ms_after(context, ms_walker_result(context, walker), in);

@@ -98,7 +98,7 @@ describe("out", function()
     assert(table.concat(expected) == records:tobytes())
   end)
 
-  it("in the input's order never changes the bits of a float scan or sum", function()
+  it("never changes the bits of a float sum, nor in the input's order those of a scan", function()
     for _, shape in ipairs { { 1, 70001 }, { 3, 30001 }, { 700, 90 } } do
       local rows, columns = shape[1], shape[2]
       local x = ms.random(shape, ms.f32, { seed = 9 })
@@ -111,6 +111,8 @@ describe("out", function()
           local line = out:select(axis, 1)
           assert(summed:tobytes() == ms.sum(x, { axis = axis, out = line }):tobytes())
         end
+        local across = ms.zeros(shape, ms.f32, { order = "F" }):select(axis, 1)
+        assert(summed:tobytes() == ms.sum(x, { axis = axis, out = across }):tobytes())
         local copy = x:clone()
         assert(scanned:tobytes() == ms.cumsum(copy, { axis = axis, out = copy }):tobytes())
       end

@@ -14,38 +14,40 @@ struct Columns {
 
 // Where one operand's columns lie, in the row that a thread is about to take.
 struct PackCursor {
-  // Rows with gaps have room to repeat their last column. Elsewhere, each column needs an address.
-  static constexpr int PLACES = MS_RAGGED && !MS_GAPPED ? MS_WIDTH : 1;
-  unsigned places[PLACES];
+  // Rows with gaps have room to repeat their last column. Elsewhere, the next row follows it.
+  static constexpr bool CUT_SHORT = MS_RAGGED && !MS_GAPPED;
+  unsigned start_place;
   int pitch;
-  // To add to the places. It is whole words, so a loop can work out their alignment beforehand.
+  // To add to the place. It is whole words, so a loop can work out their alignment beforehand.
   int passed;
+  unsigned last; // the pack's last real column
 
   template <class Operand>
   MS_DEVICE void start(const ms_job &job, const Tile &tile, int row, Columns columns) {
     Layout layout = layout_of<Operand>(job, tile);
     pitch = layout.pitch;
     passed = 0;
-#pragma unroll
-    for (int i = 0; i < PLACES; i++) {
-      places[i] = layout.origin + row * pitch + columns[i] * SPACING<Operand>;
-      MS_OPAQUE("r", places[i]);
-    }
+    last = CUT_SHORT ? columns[MS_WIDTH - 1] - columns.first : MS_WIDTH - 1;
+    start_place = layout.origin + row * pitch + columns.first * SPACING<Operand>;
+    MS_OPAQUE("r", start_place);
   }
 
-  MS_DEVICE unsigned place(int down, int i = 0) const { return places[i % PLACES] + down * pitch; }
+  MS_DEVICE unsigned place(int down) const { return start_place + down * pitch; }
   template <class T> MS_DEVICE T *pointer(unsigned place) const {
     return (T *)shared_pointer(place + passed);
   }
 
   template <class Operand> MS_DEVICE char *address(int down, int i) const {
-    return pointer<char>(place(down, i)) + (i - i % PLACES) * Operand::SIZE;
+    return pointer<char>(place(down)) + i * Operand::SIZE;
   }
 
+  MS_DEVICE bool is_real(int i) const { return !i || i <= last; }
+
   MS_DEVICE void advance(int rows) {
-    if (MS_READS_AROUND && rows % 4 == 0) return (void)(passed += rows * pitch);
-#pragma unroll
-    for (int i = 0; i < PLACES; i++) places[i] += rows * pitch;
+    if (MS_READS_AROUND && rows % 4 == 0)
+      passed += rows * pitch;
+    else
+      start_place += rows * pitch;
   }
 
   // Takes the aligned words that hold a value. Neighbours may be writing the other bytes in them.
@@ -57,6 +59,14 @@ struct PackCursor {
     for (int i = 0; i < WORDS; i++)
       words[i] = __funnelshift_r(words[i], words[i + 1], place(down) * 8);
     memcpy(&value, words, sizeof value);
+  }
+
+  // One instruction both shifts four bytes and repeats the last real one.
+  template <class T> MS_DEVICE void load_bytes_around(int down, T &value) const {
+    const unsigned *words = pointer<unsigned>(place(down) & ~3u);
+    unsigned choice = ms_min_u32(last, 1) << 4 | ms_min_u32(last, 2) << 8 | last << 12;
+    unsigned word = __byte_perm(words[0], words[1], choice + place(down) % 4 * 0x1111);
+    memcpy(&value, &word, sizeof value);
   }
 
   // An odd number of units is aligned pairs of them, and one more at the start or at the end.
@@ -80,11 +90,17 @@ struct PackCursor {
     constexpr int BYTES = sizeof pack, AROUND = (BYTES + 7 - Operand::UNIT) / 4;
     if constexpr (IS<Operand, MS_PACKED>) {
       load_words<WIDEST_UNIT<BYTES>>(pack, address<Operand>(down, 0));
-    } else if constexpr (MS_READS_AROUND && PLACES == 1 && AROUND < BYTES / Operand::UNIT) {
+    } else if constexpr (MS_READS_AROUND && CUT_SHORT && MS_WIDTH == 4 && BYTES == 4) {
+      return load_bytes_around(down, pack);
+    } else if constexpr (MS_READS_AROUND && AROUND < BYTES / Operand::UNIT) {
       load_around<AROUND>(down, pack);
     } else {
-      MS_EACH_COLUMN (i) load_words<Operand::UNIT>(pack.item[i], address<Operand>(down, i));
+      MS_EACH_COLUMN (i)
+        if (is_real(i)) load_words<Operand::UNIT>(pack.item[i], address<Operand>(down, i));
     }
+    if constexpr (CUT_SHORT)
+      MS_EACH_COLUMN (i)
+        if (!is_real(i)) pack.item[i] = pack.item[i - 1];
   }
 
   template <class Operand>
@@ -95,7 +111,8 @@ struct PackCursor {
     } else if constexpr (MS_WIDTH == 1 && UNIT < 4 && BYTES / UNIT % 2 && BYTES / UNIT > 4) {
       store_pairs<UNIT>(down, pack);
     } else {
-      MS_EACH_COLUMN (i) store_words<UNIT>(address<Operand>(down, i), pack.item[i]);
+      MS_EACH_COLUMN (i)
+        if (is_real(i)) store_words<UNIT>(address<Operand>(down, i), pack.item[i]);
     }
   }
 };

@@ -119,6 +119,26 @@ MS_DEVICE ms_u64 poll_word(const ms_u64 *slot) {
 #endif
 }
 
+// The same, but what came before the first also comes before what follows the second. A
+// __threadfence would do, at the cost of several points of speed.
+MS_DEVICE void release_word(ms_u64 *slot, ms_u64 word) {
+#if MS_INSTRUCTIONS
+  asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(slot), "l"(word) : "memory");
+#else
+  __atomic_store_n(slot, word, __ATOMIC_RELEASE);
+#endif
+}
+
+MS_DEVICE ms_u64 acquire_word(const ms_u64 *slot) {
+#if MS_INSTRUCTIONS
+  ms_u64 word;
+  asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(slot) : "memory");
+  return word;
+#else
+  return __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+#endif
+}
+
 // Two neighbouring words, each whole, in one request.
 MS_DEVICE void post_pair(ms_u64 *slot, const ms_u64 *words) {
 #if MS_INSTRUCTIONS

@@ -21,6 +21,8 @@ typedef struct ms_step {
 
 /* Eight totals of one level make one of the next. See levels.cuh. */
 enum { MS_LEVEL_BITS = 3, MS_MOST_LEVELS = 2 };
+/* A panel has room to note every thread's total at every level, if they are no larger. */
+enum { MS_SMALL_TOTAL_BYTES = 8 };
 
 /* The start of every kernel's argument. Operands and captures follow it. */
 typedef struct ms_frame {
@@ -43,14 +45,16 @@ typedef struct ms_frame {
   /* For panels. Tiles of short sequences use `packs`, `lanes` and `run` alike, and `span` for the
    * elements that each stage has room for. */
   ms_divisor band_rows;
-  int span;  /* the columns that a panel has room for */
-  int halo;  /* how many of them overlap the next strip */
-  int gap;   /* the least after each row, if MS_GAPPED: a multiple of 16 bytes */
-  int packs; /* of MS_WIDTH columns, in the span */
-  int lanes; /* the threads for each run: one for each pack, and perhaps idle ones */
-  int run;   /* the rows in one */
-  int levels;
+  int span;    /* the columns that a panel has room for */
+  int halo;    /* how many of them overlap the next strip */
+  int gap;     /* the least after each row, if MS_GAPPED: a multiple of 16 bytes */
+  int packs;   /* of MS_WIDTH columns, in the span */
+  int lanes;   /* the threads for each run: one for each pack, and perhaps idle ones */
+  int run;     /* the rows in one */
+  int stagger; /* between the short sequences of neighbouring threads */
+  int levels, ring_bits;
   unsigned level_starts[MS_MOST_LEVELS + 1]; /* the entries of all the levels below each */
+  long long receipts; /* the word of scratch where they start, or 0 if no ring is gone round */
 } ms_frame;
 
 /* What a kernel is compiled to know about an operand. */

@@ -14,18 +14,24 @@ constexpr unsigned FAN = 1 << MS_LEVEL_BITS;
 
 // What a panel has to do at one level. An entry has a slot for each pack.
 struct Level {
-  ms_u64 *first; // the entries to await, which the panel's own follows
+  Slots first, own; // the first of the entries to await, which lie end to end, and the panel's
   int count;
   int closes; // whether the panel is the last of those that its entry covers, and one is needed
 
-  MS_DEVICE Slots entry(const ms_frame &frame, int index) const {
-    return Slots{first, (unsigned)frame.packs, (unsigned)frame.epoch}.following(index);
-  }
-
-  MS_DEVICE void post(const ms_frame &frame, int pack, const Total &total) const {
-    if (closes) entry(frame, count).post(pack, total);
+  MS_DEVICE void post(int pack, const Total &total) const {
+    if (closes) own.post(pack, total);
   }
 };
+
+// A chain's entries lie in a ring, which has room for 2^ring_bits panels. Each lap has an epoch.
+MS_DEVICE Slots entry_of(const ms_frame &frame, const Tile &tile, int level, unsigned number) {
+  int shift = MS_LEVEL_BITS * level, bits = frame.ring_bits - shift;
+  unsigned entries = ms_min_u32((unsigned)frame.bands - 1 >> shift, 1u << bits);
+  ms_u64 place = frame.level_starts[level] + tile.chain * entries + (number & (1u << bits) - 1);
+  return {(ms_u64 *)frame.scratch + MS_BOARD_HEADER_WORDS +
+              place * (unsigned)frame.packs * SLOT_CELLS,
+          (unsigned)frame.packs, (unsigned)frame.epoch + (number >> bits)};
+}
 
 MS_DEVICE Level level_of(const ms_frame &frame, const Tile &tile, int level) {
   auto closes = [&](int level) {
@@ -39,11 +45,29 @@ MS_DEVICE Level level_of(const ms_frame &frame, const Tile &tile, int level) {
   if (MS_BATCHED)
     first = ms_max_u32(first, (unsigned)ms_quotient(start, &frame.band_rows) >> shift);
   if (!tile_writes(frame, tile) && !closes(level + !top)) first = own;
-  ms_u64 number =
-      frame.level_starts[level] + tile.chain * ((unsigned)frame.bands - 1 >> shift) + first;
-  return {(ms_u64 *)frame.scratch + MS_BOARD_HEADER_WORDS +
-              number * (unsigned)frame.packs * SLOT_CELLS,
+  return {entry_of(frame, tile, level, first), entry_of(frame, tile, level, own),
           (int)(own - first), closes(level)};
+}
+
+// Where chains go round their rings, each panel leaves a receipt once it is done with all entries.
+MS_DEVICE ms_u64 *receipt_of(const ms_frame &frame, unsigned number) {
+  return (ms_u64 *)frame.scratch + frame.receipts + number;
+}
+
+// One thread calls, after a barrier that follows the panel's look-back.
+MS_DEVICE void leave_receipt(const ms_frame &frame, unsigned number) {
+  release_word(receipt_of(frame, number), frame.epoch << 8 * MS_CELL_BYTES);
+}
+
+// Waits for the panel that had the same place a lap before, and for all that read what it posted.
+// They were drawn long ago, and are nearly always done. All threads call, before a barrier.
+MS_DEVICE void await_receipts(const ms_frame &frame, const Tile &tile, unsigned number) {
+  if (!(tile.band >> frame.ring_bits)) return;
+  unsigned chains = (unsigned)frame.chains.value, oldest = number - (chains << frame.ring_bits);
+#pragma unroll 1
+  for (unsigned i = threadIdx.x; i <= 1u << MS_LEVEL_BITS * frame.levels; i += MS_THREADS)
+    while (acquire_word(receipt_of(frame, oldest + i * chains)) >> 8 * MS_CELL_BYTES != frame.epoch)
+      pause();
 }
 
 // A slot as it was last seen. Asking is apart from checking, so that several can be under way.
@@ -77,9 +101,8 @@ struct Sighting {
 };
 
 // The join of the entries that a panel awaits at one level, for one pack.
-MS_DEVICE Total await_level(const ms_frame &frame, const Joiner &join, const Level &level,
-                            int pack) {
-  Slots first = level.entry(frame, 0);
+MS_DEVICE Total await_level(const Joiner &join, const Level &level, int pack) {
+  Slots first = level.first;
   int count = level.count;
   constexpr int BATCH = PAIRS <= 2 ? 4 : PAIRS <= 5 ? 2 : 1;
   Total part = {};

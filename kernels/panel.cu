@@ -5,8 +5,8 @@ namespace ms {
 
 // What a block's threads tell each other: first each run's totals, then each level's.
 struct PanelNotes {
-  // Small totals may fill half the block in each run, and every level needs a note for each.
-  static constexpr int COUNT = Total::VALUE_BYTES <= MS_CELL_BYTES ? 2 * MS_THREADS : MS_THREADS;
+  static constexpr int COUNT =
+      MS_THREADS * (Total::VALUE_BYTES <= MS_SMALL_TOTAL_BYTES ? MS_MOST_LEVELS + 1 : 1);
 
   Level levels[MS_MOST_LEVELS + 1];
   unsigned number;
@@ -57,8 +57,7 @@ struct PanelScan {
         total = joiner()(notes.get(threadIdx.x - distance * lanes), total);
       __syncthreads();
     }
-    if (job.frame.levels && lane.rows && run == count - 1)
-      notes.levels[0].post(job.frame, pack, total);
+    if (job.frame.levels && lane.rows && run == count - 1) notes.levels[0].post(pack, total);
     notes.put(threadIdx.x, total);
     __syncthreads();
   }
@@ -69,7 +68,7 @@ struct PanelScan {
 #pragma unroll 1
     for (int level = 0; level <= job.frame.levels; level++)
       if (notes.levels[level].count) own = joiner()(notes.get(level * lanes + pack), own);
-    top.post(job.frame, pack, own);
+    top.post(pack, own);
   }
 
   // Teams of whole warps take the levels at once. An entry at level 1 is posted without waiting for
@@ -85,9 +84,9 @@ struct PanelScan {
     int top = job.frame.levels, last = team + 1 < teams ? ms_min_u32(team, top) : top;
 #pragma unroll 1
     for (int level = team; level <= last && real; level++) {
-      Total part = await_level(job.frame, joiner(), notes.levels[level], member);
+      Total part = await_level(joiner(), notes.levels[level], member);
       if (level == 0 && top > 1 && notes.levels[1].closes)
-        notes.levels[1].post(job.frame, member, notes.levels[0].count ? joiner()(part, own) : own);
+        notes.levels[1].post(member, notes.levels[0].count ? joiner()(part, own) : own);
       notes.put(level * lanes + member, part);
     }
     __syncthreads();
@@ -121,7 +120,7 @@ struct PanelScan {
   }
 };
 
-MS_DEVICE void load_panel(const ms_job &job, const Tile &tile, unsigned number, PanelNotes &notes) {
+MS_DEVICE void request_panel(const ms_job &job, const Tile &tile, unsigned number) {
 #define MS_LOAD_PANEL(name) PanelStage<operand::name>(job, tile).load();
   MS_READ_OPERANDS(MS_LOAD_PANEL)
   if (job.frame.ahead && number + job.frame.ahead < job.frame.tiles) {
@@ -129,8 +128,9 @@ MS_DEVICE void load_panel(const ms_job &job, const Tile &tile, unsigned number, 
 #define MS_PREFETCH_PANEL(name) PanelStage<operand::name>(job, later).prefetch();
     MS_READ_OPERANDS(MS_PREFETCH_PANEL)
   }
-  if (!MS_ONE_RUN && job.frame.scratch && threadIdx.x <= job.frame.levels)
-    notes.levels[threadIdx.x] = level_of(job.frame, tile, threadIdx.x);
+}
+
+MS_DEVICE void await_panel(const ms_job &job, const Tile &tile) {
   await_fetches();
   __syncthreads();
   if (MS_RAGGED && MS_GAPPED && tile.columns % MS_WIDTH) {
@@ -147,11 +147,12 @@ MS_DEVICE void store_panel(const ms_job &job, const Tile &tile) {
 
 // A panel that is one run is walked only once. Either it holds whole sequences, or its block takes
 // the whole strip (MS_DESCENDS): each thread then has one pack, and keeps its walkers all the way.
-MS_DEVICE void walk_panels(const ms_job &job, ms_context &context, PanelNotes &notes) {
+MS_DEVICE void walk_panels(const ms_job &job, ms_context &context) {
   Walkers walkers = {};
   for (unsigned number = blockIdx.x;; __syncthreads()) {
     Tile tile = tile_of(job.frame, number);
-    load_panel(job, tile, number, notes);
+    request_panel(job, tile, number);
+    await_panel(job, tile);
 #pragma unroll 1
     for (int pack = threadIdx.x; pack * MS_WIDTH < tile.columns; pack += MS_THREADS) {
       if (!MS_DESCENDS) walkers = {};
@@ -165,18 +166,24 @@ MS_DEVICE void walk_panels(const ms_job &job, ms_context &context, PanelNotes &n
 }
 
 MS_DEVICE void scan_panels(const ms_job &job, ms_context &context, PanelNotes &notes) {
+  const ms_frame &frame = job.frame;
   do {
     // Later panels wait from the moment that a number is drawn, so that is not done in advance.
-    if (threadIdx.x == 0) notes.number = draw_tile(job.frame);
+    if (threadIdx.x == 0) notes.number = draw_tile(frame);
     __syncthreads();
     unsigned number = notes.number;
-    if (number >= job.frame.tiles) break;
-    Tile tile = tile_of(job.frame, number);
-    load_panel(job, tile, number, notes);
+    if (number >= frame.tiles) break;
+    Tile tile = tile_of(frame, number);
+    request_panel(job, tile, number);
+    if (frame.scratch && threadIdx.x <= frame.levels)
+      notes.levels[threadIdx.x] = level_of(frame, tile, threadIdx.x);
+    if (frame.receipts) await_receipts(frame, tile, number);
+    await_panel(job, tile);
     PanelScan(job, context, tile, notes).scan();
     __syncthreads();
+    if (frame.receipts && threadIdx.x == MS_THREADS - 1) leave_receipt(frame, number);
     store_panel(job, tile);
-  } while (job.frame.scratch);
+  } while (frame.scratch);
 }
 
 } // namespace ms
@@ -187,7 +194,7 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
   ms_context context = ms_context_of(&job);
   PanelNotes &notes = *(PanelNotes *)(shared_memory() + MS_STAGE_BYTES);
   if constexpr (MS_ONE_RUN)
-    walk_panels(job, context, notes);
+    walk_panels(job, context);
   else
     scan_panels(job, context, notes);
   ms_report_fault(&job, &context);

@@ -162,7 +162,7 @@ static uint32_t use_scratch(int blocks) {
   uint64_t words[BLOCKS];
   void *data;
   uint32_t epoch;
-  CHECK_OK(device->class->scratch(device, blocks * 8L, &data, &epoch));
+  CHECK_OK(device->class->scratch(device, blocks * 8L, 1, &data, &epoch));
   CHECK_OK(ms_device_read(device, words, data, blocks * 8L));
   CHECK(words[0] == 0);
   for (int i = 0; i < blocks; i++)
@@ -181,6 +181,18 @@ static void keeps_scratch_clean_as_it_grows_and_wraps(void) {
   device->scratch.epoch = UINT16_MAX - 1;
   use_scratch(2);
   CHECK(use_scratch(BLOCKS) == first);
+}
+
+static void gives_a_launch_several_epochs(void) {
+  void *data;
+  uint32_t epoch;
+  use_scratch(BLOCKS);
+  device->scratch.epoch = UINT16_MAX - 3;
+  CHECK_OK(device->class->scratch(device, 8, 3, &data, &epoch));
+  CHECK(epoch == UINT16_MAX - 2 && use_scratch(2) == 1);
+  device->scratch.epoch = UINT16_MAX - 2;
+  CHECK_OK(device->class->scratch(device, 8, 3, &data, &epoch));
+  CHECK(epoch == 1 && use_scratch(2) == 4);
 }
 
 static void times_work(void) {
@@ -339,6 +351,7 @@ static void run_on_open_device(void) {
   RUN(keeps_scratch_clean_as_it_grows_and_wraps);
   RUN(times_work);
   if (ms_device_is_gpu(device)) {
+    RUN(gives_a_launch_several_epochs);
     RUN(keeps_a_fault_after_its_kernel_is_gone);
     RUN(reuses_small_blocks);
     RUN(reuses_large_blocks_of_the_same_size);

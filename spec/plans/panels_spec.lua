@@ -1,4 +1,5 @@
 -- Varies by: device
+-- Tuned as: small_tiles=0
 -- Every way in which a GPU scans small elements along an outer axis.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"
@@ -77,6 +78,37 @@ describe("panels", function()
     return ms.scan, paths.operator(u32), inputs,
       { axis = 1, type = u32, before = "ms.u32(a * b + c)", out = maker:out(u32, shape) }
   end)
+end)
+
+describe("chains that go round a ring", function()
+  local case = declarer()
+  local RING = "posts in a ring"
+
+  -- Rings are for large arrays, which are made here by repeating noise.
+  local function scan_of_bytes(shape, options)
+    return function(maker)
+      local total = shape[1] * shape[2] * shape[3]
+      local noise = maker:view(u8, { 1000003 })
+      local x = ms.map("ms.u8(a + b // 7)", {
+        noise:strided { shape = { math.ceil(total / #noise), #noise }, strides = { 0, 1 } },
+        ms.index(1),
+      }):reshape { -1 }:slice(1, 1, total):reshape(shape)
+      options.axis, options.check = 2, false
+      return options.final and ms.scan or ms.reduce, paths.operator(options.type), x, options
+    end
+  end
+  local function tall(columns) return rows(u8, columns / 4.8) end
+
+  case("let unaligned rows lie in one piece", { RING, "x0:.*one piece" },
+    scan_of_bytes({ 1, tall(901), 901 }, { type = u8, final = true }))
+  case("hold sequences end to end", { RING, "end to end" },
+    scan_of_bytes({ tall(101 * 901), 101, 901 }, { type = u8, final = true }))
+  case("hold sequences side by side", { RING, "side by side" },
+    scan_of_bytes({ 3, tall(3 * 901), 901 }, { type = u8, final = true }))
+  case("reduce to a wider type, in strips", { RING, "%d chains" },
+    scan_of_bytes({ 1, tall(1000), 1000 }, { type = u32 }))
+  case("hand their results on", { RING, "hands its result" },
+    scan_of_bytes({ 1, tall(50 * paths.MANY_CHAINS), 50 * paths.MANY_CHAINS }, { type = u32 }))
 end)
 
 describe("a panel's rows", function()
@@ -171,8 +203,13 @@ describe("a panel's elements of narrow parts", function()
     scan(ms.vector(u16, 9), { rows(u16, 9 * 101), 101 }, { to = { skip = 1 }, final = true }))
   case("move in chunks where few fit in a strip", { "x0:.*aligned chunks" },
     scan(ms.vector(u8, 33), { 2049, 64 }))
-  case("go in pairs where a few columns of bytes leave a word short", { "x0:.*one piece" },
-    scan(u8, { rows(u8, 77), 77 }, { final = true }))
+  for _, each in ipairs {
+    { u8, 77 }, { u8, 78 }, { u8, 79 }, { u16, 99 }, { ms.vector(u8, 3), 133 },
+  } do
+    local T, columns = each[1], each[2]
+    case(("leave the next row alone after %d of %s"):format(columns, tostring(T)),
+      { "x0:.*one piece" }, scan(T, { rows(T, columns), columns }, { final = true }))
+  end
   case("restart totals that are kept in words", { "end to end" },
     scan(ms.vector(u8, 35), { 29, 431, 9 }, { axis = 2, final = true }))
   case("lie in panels however few the columns", {}, scan(ms.vector(u8, 21), { 9001, 5 }))
@@ -200,7 +237,9 @@ describe("a panel's last pack, where columns run out", function()
     return q
   end
 
-  for _, shape in ipairs { { 900, 33 }, { 900, 1001 }, { 900, 1002 }, { 5, 30003 } } do
+  for _, shape in ipairs {
+    { 900, 33 }, { 900, 34 }, { 900, 35 }, { 900, 1001 }, { 900, 1002 }, { 5, 30003 },
+  } do
     it(("shows the operator only real data, at %d by %d"):format(shape[1], shape[2]), function()
       local x = ms.map("ms.u8(b % 255 + 1)", { ms.zeros(shape, u8), ms.index(2) })
       assert.is_true(x:tobytes() == ms.scan(same, x, { axis = 1, type = u8 }):tobytes())
@@ -258,6 +297,16 @@ describe("a panel's plan", function()
     local plan = plan_of(ms.ops.add, x, { axis = 1, architecture = 90 })
     assert.truthy(plan:find "1 chain", plan)
     assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size * 36 / 100, plan)
+  end)
+
+  it("keeps scratch under 1% of a large input, whatever is summed", function()
+    local heads = on_cpu(2 ^ 19, ms.bool)
+    for _, options in ipairs { { type = ms.i64 }, { type = u8, heads = heads }, { type = u8 } } do
+      local x = on_cpu({ 2 ^ 19, 1001 }, u8)
+      options.axis, options.architecture = 1, 90
+      local plan = plan_of(ms.ops.add, x, options)
+      assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size / 100, plan)
+    end
   end)
 
   it("leaves room for columns beside large totals, on the smallest card", function()

@@ -74,23 +74,27 @@ static ms_status reserve_scratch(ms_device *device, int64_t size) {
   return MS_OK;
 }
 
-ms_status ms_device_tagged_scratch(ms_device *device, int64_t size, void **data, uint32_t *epoch) {
+ms_status ms_device_tagged_scratch(ms_device *device, int64_t size, int epochs, void **data,
+                                   uint32_t *epoch) {
   ms_scratch *scratch = &device->scratch;
   MS_TRY(reserve_scratch(device, size));
   /* New memory may hold any tag, and so may old memory once the epochs have run out. */
-  if (scratch->epoch == 0 || scratch->epoch == UINT16_MAX) {
+  if (scratch->epoch == 0 || scratch->epoch + epochs > UINT16_MAX) {
     MS_TRY(device->class->clear(device, scratch->data, scratch->size));
     scratch->epoch = 0;
   }
   *data = scratch->data;
-  *epoch = ++scratch->epoch;
+  *epoch = scratch->epoch + 1;
+  scratch->epoch += epochs;
   return MS_OK;
 }
 
-ms_status ms_device_zeroed_scratch(ms_device *device, int64_t size, void **data, uint32_t *epoch) {
+ms_status ms_device_zeroed_scratch(ms_device *device, int64_t size, int epochs, void **data,
+                                   uint32_t *epoch) {
   MS_TRY(reserve_scratch(device, size));
   MS_TRY(device->class->clear(device, device->scratch.data, size > 8 ? size : 8));
   *data = device->scratch.data;
+  (void)epochs;
   *epoch = 1;
   return MS_OK;
 }

@@ -51,10 +51,10 @@ typedef struct ms_device_class {
   ms_status (*clear)(ms_device *device, void *data, int64_t size);
   /* Waits, and moves a reported fault's text into the device, where it stays until raised. */
   ms_status (*wait)(ms_device *device);
-  /* Memory for the next launch alone, in which no 64-bit word has `epoch` in its top 16 bits and
-   * the first word is 0. A kernel writes only words tagged with its epoch, and leaves the first 0.
-   * On the CPU it is all zeros, and the kernel may write anything. */
-  ms_status (*scratch)(ms_device *device, int64_t size, void **data, uint32_t *epoch);
+  /* Memory for the next launch alone, and the first of so many `epochs`. No 64-bit word has one of
+   * those in its top 16 bits, and the first word is 0. A kernel writes only words that are tagged
+   * with them, and leaves the first 0. On the CPU it is all zeros, and kernels write anything. */
+  ms_status (*scratch)(ms_device *device, int64_t size, int epochs, void **data, uint32_t *epoch);
   /* Compiles through the disk cache. `shared_bytes` is what its launches will ask for. */
   ms_status (*load)(ms_device *device, const char *source, int shared_bytes, ms_kernel **kernel);
   /* Waits first, so the kernel's fault messages may be freed afterwards. */
@@ -113,8 +113,10 @@ void ms_device_begin(ms_device *device, const ms_device_class *class, ms_runtime
 void ms_device_finish(ms_device *device);
 
 /* The two kinds of `scratch`. */
-ms_status ms_device_tagged_scratch(ms_device *device, int64_t size, void **data, uint32_t *epoch);
-ms_status ms_device_zeroed_scratch(ms_device *device, int64_t size, void **data, uint32_t *epoch);
+ms_status ms_device_tagged_scratch(ms_device *device, int64_t size, int epochs, void **data,
+                                   uint32_t *epoch);
+ms_status ms_device_zeroed_scratch(ms_device *device, int64_t size, int epochs, void **data,
+                                   uint32_t *epoch);
 
 /* Keeps the message of a kernel's report, unless an earlier one is pending. Hold the lock. */
 void ms_device_keep_fault(ms_device *device, uint64_t report);

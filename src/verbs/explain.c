@@ -93,6 +93,8 @@ static void describe_chains(ms_text *text, const ms_plan *plan) {
   else
     ms_text_format(text, "\neach tile looks back over groups of %d, with %d warp%s to a column\n",
                    MS_GROUP_TILES, variant->row_warps, plural(variant->row_warps));
+  if (frame->receipts)
+    ms_text_format(text, "each chain posts in a ring of %d tiles\n", 1 << frame->ring_bits);
   if (variant->holds) ms_text_format(text, "each waits in registers while the next is totalled\n");
   if (frame->window) ms_text_format(text, "at most %lld tiles load at once\n", frame->window);
 }

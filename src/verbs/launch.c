@@ -50,7 +50,8 @@ static ms_status launch_kernel(const ms_task *task, ms_plan *plan, ms_kernel *ke
   ms_device *device = task->device;
   if (plan->scratch_bytes) {
     uint32_t epoch = 0;
-    MS_TRY(device->class->scratch(device, plan->scratch_bytes, &plan->frame.scratch, &epoch));
+    MS_TRY(device->class->scratch(device, plan->scratch_bytes, plan->epochs, &plan->frame.scratch,
+                                  &epoch));
     plan->frame.epoch = epoch;
   }
   plan->frame.fault_gate = device->faults.gate;

@@ -156,6 +156,7 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
   for (int i = 0; i < task->operand_count; i++)
     variant->access[i] = plain_access(task, &task->operands[i]);
   describe_options(task, variant);
+  plan->epochs = 1;
   plan->frame.rows = task->rows;
   plan->frame.columns = task->columns;
   plan->frame.length = ms_divisor_of(task->length ? task->length : 1);

@@ -44,6 +44,7 @@ typedef struct ms_plan {
   ms_variant variant;
   ms_frame frame;
   int64_t blocks, scratch_bytes;
+  int epochs; /* that its kernel tags scratch with */
 } ms_plan;
 
 /* ---- plan_choice.c and plan.c ---- */

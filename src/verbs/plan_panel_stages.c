@@ -5,7 +5,7 @@ enum {
   SLACK = MS_LINE_BYTES + MS_CHUNK_BYTES, /* in a stage: for its skew, and for its last chunk */
   ROWS_FOR_A_SLOT = 128,
   MOST_GOOD_ROWS = 256,
-  NOTES_HEADER_BYTES = 16 * (MS_MOST_LEVELS + 2)
+  NOTES_HEADER_BYTES = 40 * (MS_MOST_LEVELS + 1) + 8
 };
 
 /* So many that the posted totals take about 1% of the bytes of the accumulators. */
@@ -16,7 +16,8 @@ int ms_good_panel_rows(const ms_task *task, const ms_variant *variant) {
 
 /* The totals in `PanelNotes` in kernels/panel.cu, and at least its size. */
 int ms_panel_note_count(const ms_task *task, const ms_variant *variant) {
-  return variant->threads * (variant->width * ms_accumulator_size(task) <= MS_CELL_BYTES ? 2 : 1);
+  bool small = variant->width * ms_accumulator_size(task) <= MS_SMALL_TOTAL_BYTES;
+  return variant->threads * (small ? MS_MOST_LEVELS + 1 : 1);
 }
 
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant) {

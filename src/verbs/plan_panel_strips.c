@@ -4,7 +4,9 @@
 
 enum {
   MOST_ONE_RUN_ROWS = 128,
-  LEAST_DESCENDING_BYTES = 1200 /* across a row, for each multiprocessor */
+  FEW_ROWS = 128,
+  LEAST_RINGED_BYTES = 1920 * 1024, /* read, for each multiprocessor */
+  LEAST_DESCENDING_BYTES = 1200     /* across a row, for each multiprocessor */
 };
 
 static void place_stages(ms_panel_draft *draft, bool gapped, ms_plan *plan) {
@@ -109,13 +111,23 @@ static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
   share_columns(task, strips, variant->width, margin, &plan->frame);
 }
 
-/* One strip if it fits, since that is one piece of memory. It is worth a tenth more scratch. */
+/* Unaligned strips cost more than looking back from shorter panels does, most of all for bytes. But
+ * only on a large array does a ring keep their scratch small. Otherwise it may grow by a tenth. */
+static int fewest_rows_in_one_strip(const ms_task *task, int good_rows) {
+  bool large = task->rows * task->columns * ms_bytes_read(task) >=
+               (int64_t)LEAST_RINGED_BYTES * task->target.processors;
+  int rows = good_rows - good_rows / 10;
+  if (!large || ms_rows_fill_sectors(task)) return rows;
+  return (int)ms_clamp(ms_largest_element(task) == 1 ? FEW_ROWS / 2 : FEW_ROWS, 1, rows);
+}
+
+/* One strip if it fits, since that is one piece of memory. */
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
   place_stages(draft, false, plan);
   int rows = ms_good_panel_rows(task, variant);
-  if (task->columns <= widest_span(draft, rows - rows / 10, plan)) {
+  if (task->columns <= widest_span(draft, fewest_rows_in_one_strip(task, rows), plan)) {
     share_columns(task, 1, 1, 0, &plan->frame);
     return;
   }

@@ -1,21 +1,18 @@
-/* The GPU's scan along an outer axis: the shape of its panels, and how they learn of each other.
- * That comes from extents, element sizes and broadcasts, so alignment cannot change a result's
- * bits. */
+/* The GPU's scan along an outer axis: the shape of its panels. That comes from extents, element
+ * sizes and broadcasts, so alignment cannot change a result's bits. */
 #include "verbs/plan_panels.h"
 
 #include "verbs/program.h"
 
 enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MANY_STRIPS = 64 };
-enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 40 };
+enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 20 };
 
 /* Enough columns to make whole 32-bit words, if their accumulators are few enough. Elements are
- * better alone if they have many narrow parts, or if a few columns leave the last word short. Bytes
- * then go in pairs, unless the columns are very few. */
+ * better alone if they have many narrow parts, or if a few columns leave the last word short. */
 static int choose_width(const ms_task *task) {
   int size = ms_largest_element(task);
-  bool ragged = task->columns % 4 && task->columns <= FEW_COLUMNS;
-  int width = 4 / ms_widest_unit((uint64_t)size | 4);
-  if (size % 2 && ragged) width = size == 1 && task->columns > VERY_FEW_COLUMNS ? 2 : 1;
+  bool ragged = task->columns % 4 && task->columns <= (size > 1 ? FEW_COLUMNS : VERY_FEW_COLUMNS);
+  int width = size % 2 && ragged ? 1 : 4 / ms_widest_unit((uint64_t)size | 4);
   if (size > 4 * ms_widest_unit((uint64_t)size)) width = 1;
   int64_t most = ms_clamp((int64_t)width * size, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
   while (width > 1 && (int64_t)width * ms_accumulator_size(task) > most) width /= 2;
@@ -53,22 +50,6 @@ static bool cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
   frame->tiles = frame->bands * frame->chains.value;
   plan->blocks = variant->descends ? frame->chains.value : frame->tiles;
   return whole;
-}
-
-/* The layout that kernels/levels.cuh expects. Chains are counted without the halo, which depends
- * on the output: even the size of the scratch bears on results, through the chunks of a stream. */
-static void chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan) {
-  ms_frame *frame = &plan->frame;
-  int64_t chains =
-      frame->chains.value / frame->strips.value * ms_divide_up(task->columns, frame->tile_columns);
-  int most = (int)ms_clamp(ms_panel_note_count(task, &plan->variant) / frame->lanes - 1, 0,
-                           MS_MOST_LEVELS);
-  int64_t entries = (frame->bands - 1) * chains;
-  while (frame->levels < most && chains << MS_LEVEL_BITS * frame->levels < tuning->relay_chains) {
-    frame->level_starts[++frame->levels] = (unsigned)entries;
-    entries += ((frame->bands - 1) >> MS_LEVEL_BITS * frame->levels) * chains;
-  }
-  ms_plan_board(task, entries * frame->packs, plan);
 }
 
 /* Heavier packs get fewer and larger blocks. So do rows that only those hold in one strip. */
@@ -140,5 +121,5 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   bool whole = cut_bands(task, rows, plan);
   ms_cut_panel_runs(task, plan);
   frame->ahead = ahead_bytes / (frame->tile_rows * frame->tile_columns * ms_bytes_read(task));
-  if (!whole && !plan->variant.descends) chain_panels(task, &draft.tuning, plan);
+  if (!whole && !plan->variant.descends) ms_chain_panels(task, &draft.tuning, plan);
 }

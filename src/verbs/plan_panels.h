@@ -38,12 +38,13 @@ ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budg
 int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows);
 int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 
-/* ---- plan_panel_strips.c, plan_panel_runs.c and plan_panel_movers.c ---- */
+/* ---- plan_panel_strips.c, _runs.c, _movers.c and _levels.c ---- */
 
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan);
 int ms_panel_gap(const ms_task *task, const ms_plan *plan);
 void ms_cut_panel_runs(const ms_task *task, ms_plan *plan);
 void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetching,
                             ms_plan *plan);
+void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan);
 
 #endif

@@ -76,7 +76,8 @@ enum {
   MS_STEADY = 16384,       /* the same in every row */
   MS_PERIODIC = 32768,     /* the same in every sequence, each of which spans under 2 GiB */
   MS_LEVEL = 65536,        /* the same in each of several columns */
-  MS_SPREAD = 131072       /* in a panel, rows lie so that a column is in many banks */
+  MS_SPREAD = 131072,      /* in a panel, rows lie so that a column is in many banks */
+  MS_SWIZZLED = 262144     /* threads take the chunks of their rows in different orders */
 };
 
 /* Which results a scan kernel writes. */

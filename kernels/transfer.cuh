@@ -101,7 +101,9 @@ constexpr bool BY_POSITION = IS<Operand, MS_PERIODIC> && !IS<Operand, MS_STAGED>
 template <class Operand, int COUNT>
 MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share, int row,
                          Pack<Operand, COUNT> &pack) {
-  if constexpr (IS<Operand, MS_STAGED>)
+  if constexpr (IS<Operand, MS_SWIZZLED>)
+    SwizzledRow().load(pack, pack_address<Operand>(share, row));
+  else if constexpr (IS<Operand, MS_STAGED>)
     load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand>(share, row));
   else if constexpr (!BY_POSITION<Operand>)
     visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
@@ -112,7 +114,9 @@ MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share
 template <class Operand, int COUNT>
 MS_DEVICE void store_pack(const ms_job &job, const Tile &tile, const Share &share, int row,
                           const Pack<Operand, COUNT> &pack) {
-  if constexpr (IS<Operand, MS_STAGED>)
+  if constexpr (IS<Operand, MS_SWIZZLED>)
+    SwizzledRow().store(pack_address<Operand>(share, row), pack);
+  else if constexpr (IS<Operand, MS_STAGED>)
     store_words<WIDEST_UNIT<sizeof pack>>(pack_address<Operand>(share, row), pack);
   else
     visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {

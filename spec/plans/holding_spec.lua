@@ -40,6 +40,11 @@ describe("tiles that are held", function()
       { from = "out", init = WidePair(3, 5), exclusive = true }))
   case("have a few columns", { "by 3 columns" },
     scan(WidePair, compose_wide, { rows(WidePair, 3), 3 }))
+  case("are swizzled if a row has 64 bytes", { "x0:.*bulk.*swizzled", "y0:.*bulk.*swizzled" },
+    scan(WidePair, compose_wide, { rows(WidePair, 4), 4 }, { final = true }))
+  local Sixteen = ms.vector(u32, 16)
+  case("are swizzled in any view", { "x0:.*at a time.*swizzled" },
+    scan(Sixteen, ms.ops.add, { rows(Sixteen) }, { reverse = true }))
   case("may be mirrored and shifted", { "x0:.*shifted.*mirrored" },
     scan(u32, ms.ops.add, { rows(u32) },
       { reverse = true, from = { skip = 1 }, to = { skip = 2 } }))

@@ -29,6 +29,7 @@ static const struct {
                {MS_PACKED, "neighbours together"},
                {MS_SHIFTED, "shifted into alignment"},
                {MS_MIRRORED, "mirrored"},
+               {MS_SWIZZLED, "swizzled"},
                {MS_PREFETCH_SPAN, "prefetched by tiles"},
                {MS_PREFETCH_LINES, "prefetched by cache lines"}};
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */, MOST_UNCROWDED_BYTES = 9 };
-enum { MOST_HELD_ROW_BYTES = 60, INSTRUCTIONS_FOR_A_WORD = 6 /* in a light program */ };
+enum { MOST_HELD_ROW_BYTES = 64, INSTRUCTIONS_FOR_A_WORD = 7 /* in a light program */ };
 
 /* Holding tiles in registers (kernels/holding.cuh) leaves room for few warps, and adds a turn at
  * the end. So it pays only where memory sets the pace, and blocks take several tiles each. */

@@ -10,6 +10,7 @@ enum {
   LONGEST_RUN = 256,
   MOST_PACK_BYTES = 192,
   MOST_ROOMY_ROW_BYTES = 64,
+  SWIZZLED_ROW_BYTES = 64,
   UNSTAGED_RUN = 4,
   MAP_TILE_BYTES = 24 * 1024,
   SLACK_BYTES = 128 /* after each stage: room to shift, which keeps the next one aligned */
@@ -77,12 +78,17 @@ void ms_share_stages(const ms_task *task, int repeats, int *owners) {
   }
 }
 
+/* See kernels/swizzle.cuh. It pays where tiles are held, which needs bulk copies to be quick. */
+static bool is_swizzled(const ms_variant *variant, int run, int row_bytes) {
+  return variant->holds && variant->pack == 1 && row_bytes == SWIZZLED_ROW_BYTES && run % 2;
+}
+
 /* Runs that are an odd multiple of 16 bytes apart fall in different banks. An odd multiple of 32
  * doubles the cost of reaching them, which is less than what bulk copies save: they cannot pad. */
-static bool is_padded(const ms_variant *variant, int run_bytes) {
+static bool is_padded(const ms_variant *variant, int run, int row_bytes) {
   if (ms_sifts(variant->emit)) return false; /* a sieve finds any row by its number */
   bool bulk = variant->architecture >= 90 && variant->column_warps == 1;
-  return run_bytes % (bulk ? 64 : 32) == 0;
+  return run * row_bytes % (bulk ? 64 : 32) == 0 && !is_swizzled(variant, run, row_bytes);
 }
 
 static void place_stages(const ms_task *task, const int *owners, int run, ms_variant *variant) {
@@ -92,12 +98,12 @@ static void place_stages(const ms_task *task, const int *owners, int run, ms_var
   for (int i = 0; i < task->operand_count; i++) {
     if (!owners || owners[i] < 0) continue;
     ms_access *access = &variant->access[i];
-    int run_bytes = run * variant->tile_columns * task->operands[i].region.element_size;
-    access->padding = is_padded(variant, run_bytes) ? 16 : 0;
+    int row_bytes = variant->tile_columns * task->operands[i].region.element_size;
+    access->padding = is_padded(variant, run, row_bytes) ? 16 : 0;
     access->stage = owners[i] == i ? variant->stage_bytes : variant->access[owners[i]].stage;
     if (owners[i] == i)
       variant->stage_bytes +=
-          MS_WARP * variant->row_warps * (run_bytes + access->padding) + SLACK_BYTES;
+          MS_WARP * variant->row_warps * (run * row_bytes + access->padding) + SLACK_BYTES;
   }
   if (ms_sifts(task->emit)) ms_place_sieves(task, owners, variant);
   variant->shared_bytes = variant->stage_bytes + notes_bytes(task, variant);
@@ -126,9 +132,17 @@ static void choose_run(const ms_task *task, const int *owners, int budget, ms_va
     place_stages(task, owners, run -= pack, variant);
   int row_bytes = variant->tile_columns * ms_largest_element(task);
   int shorter_bytes = (run - pack) * row_bytes;
-  if (run > 2 * pack && run * row_bytes % 32 == 0 && !is_padded(variant, shorter_bytes) &&
+  if (run > 2 * pack && run * row_bytes % 32 == 0 && !is_padded(variant, run - pack, row_bytes) &&
       __builtin_ctz(shorter_bytes) < __builtin_ctz(run * row_bytes))
     place_stages(task, owners, run - pack, variant);
+}
+
+static void mark_swizzled(const ms_task *task, const int *owners, ms_variant *variant) {
+  for (int i = 0; i < task->operand_count; i++) {
+    int row_bytes = variant->tile_columns * task->operands[i].region.element_size;
+    if (owners[i] >= 0 && is_swizzled(variant, variant->run, row_bytes))
+      variant->access[i].flags |= MS_SWIZZLED;
+  }
 }
 
 /* Elements too large for shared memory get fewer warps, and in the end are not staged at all. */
@@ -148,6 +162,7 @@ void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant) {
     if (variant->shared_bytes <= task->target.shared_bytes / (tuning.warps > 1 ? 2 : 1) ||
         variant->shared_bytes <= tuning.tile_bytes) {
       ms_choose_movers(task, owners, &tuning, variant);
+      mark_swizzled(task, owners, variant);
       return;
     }
   }

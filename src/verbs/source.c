@@ -6,16 +6,16 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_REGISTER_BYTES = 256, MOST_PARTS = 22 };
+enum { MOST_REGISTER_BYTES = 256, MOST_PARTS = 23 };
 enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 
 static const char *const PARTS[][MOST_PARTS] = {
-    [MS_ALGORITHM_SCAN] = {"hardware.cuh", "thread.cuh", "walker.h",      "tile.cuh",
-                           "share.cuh",    "stage.cuh",  "slice.cuh",     "bulk.cuh",
-                           "transfer.cuh", "total.cuh",  "warp.cuh",      "slots.cuh",
-                           "lookback.cuh", "course.cuh", "tile_scan.cuh", "claim.cuh",
-                           "sieve.cuh",    "filter.cuh", "segments.cuh",  "holding.cuh",
-                           "scan.cu"},
+    [MS_ALGORITHM_SCAN] = {"walker.h",    "hardware.cuh", "thread.cuh", "tile.cuh",
+                           "share.cuh",   "stage.cuh",    "slice.cuh",  "bulk.cuh",
+                           "swizzle.cuh", "transfer.cuh", "total.cuh",  "warp.cuh",
+                           "slots.cuh",   "lookback.cuh", "course.cuh", "tile_scan.cuh",
+                           "claim.cuh",   "sieve.cuh",    "filter.cuh", "segments.cuh",
+                           "holding.cuh", "scan.cu"},
     [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
                              "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh",
                              "panel_pack.cuh", "panel.cuh", "panel.cu"},
@@ -24,7 +24,8 @@ static const char *const PARTS[][MOST_PARTS] = {
     [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "thread.cuh", "serial.cu"},
     [MS_ALGORITHM_MAP] = {"hardware.cuh", "thread.cuh", "map.cu"},
     [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh", "stage.cuh",
-                                 "slice.cuh", "bulk.cuh", "transfer.cuh", "map_staged.cu"},
+                                 "slice.cuh", "bulk.cuh", "swizzle.cuh", "transfer.cuh",
+                                 "map_staged.cu"},
     [MS_ALGORITHM_MAP_TRANSPOSED] = {"hardware.cuh", "thread.cuh", "map_transposed.cu"},
     [MS_ALGORITHM_SCAN_CPU] = {"walker.h", "cursor.h", "scan.c"},
     [MS_ALGORITHM_MAP_CPU] = {"cursor.h", "map.c"},

@@ -43,7 +43,7 @@ typedef struct ms_frame {
   unsigned long long *fault_report;
   unsigned long long fault_messages; /* the host's address of their table */
   /* For panels. Tiles of short sequences use `packs`, `lanes` and `run` alike, and `span` for the
-   * elements that each stage has room for. */
+   * elements that each stage has room for. Small tiles and patches use some of them too. */
   ms_divisor band_rows;
   int span;    /* the columns that a panel has room for */
   int halo;    /* how many of them overlap the next strip */
@@ -69,7 +69,7 @@ enum {
   MS_BULK = 128,           /* moved by the bulk copy engine */
   MS_PREFETCH_SPAN = 256,  /* a later tile is asked for in one request */
   MS_PREFETCH_LINES = 512, /* or a cache line at a time */
-  MS_SHIFTED = 1024,       /* moved in chunks, but not aligned to them */
+  MS_SHIFTED = 1024,       /* moved in chunks or words, but not aligned to them */
   MS_MIRRORED = 2048,      /* one piece, with its rows backwards; if bulk, its columns too */
   MS_CHUNKED = 4096,       /* in a panel, moved by aligned 16-byte chunks */
   MS_FOLLOWS = 8192,       /* in a panel, lies where the output will */

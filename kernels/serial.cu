@@ -3,6 +3,18 @@
 
 namespace ms {
 
+// Takes the aligned words that hold a pack, and so up to four bytes on either side of it.
+template <class T> MS_DEVICE void load_shifted(T &value, const char *from) {
+  constexpr int WORDS = sizeof value / 4;
+  unsigned skew = (ms_u64)from % 4, words[WORDS + 1];
+#pragma unroll
+  for (int i = 0; i <= WORDS; i++) words[i] = ((const unsigned *)(from - skew))[i];
+#pragma unroll
+  for (int i = 0; i < WORDS; i++) words[i] = __funnelshift_r(words[i], words[i + 1], skew * 8);
+  memcpy(&value, words, sizeof value);
+}
+
+// MS_RAGGED says that packs may start anywhere in a word, and the last may not be whole.
 struct Sequences {
   const ms_job &job;
   ms_context &context;
@@ -11,27 +23,32 @@ struct Sequences {
   ms_walker walkers[MS_WIDTH] = {};
 
   // The optimiser would keep a row number for each load, and multiply each by the stride.
-  template <class Operand>
+  template <bool INNER, class Operand>
   MS_DEVICE void load(Pack<Operand, MS_WIDTH> &pack, int start, int down) const {
     if constexpr (Operand::ROW_RANK > 1 && !IS<Operand, MS_PERIODIC>)
       return load_direct(job, pack, row + start + down, column);
     ms_i64 stride = Operand::row_stride(job);
-    load_direct(job, pack, IS<Operand, MS_PERIODIC> ? 0 : row, column,
-                start * stride + down * stride);
+    ms_i64 offset = start * stride + down * stride;
+    if constexpr (INNER && IS<Operand, MS_SHIFTED>)
+      load_shifted(pack, Operand::address(job, row, column) + offset);
+    else
+      load_direct(job, pack, IS<Operand, MS_PERIODIC> ? 0 : row, column, offset);
   }
 
-  // Takes up to MS_RUN rows. A reduction ends its sequences afterwards.
+  // Takes up to RUN rows. A reduction ends its sequences afterwards.
+  template <int RUN = MS_RUN, bool INNER = true>
   MS_DEVICE void take_rows(int start, int count, bool first) {
-    Packs<MS_WIDTH> packs[MS_RUN];
+    Packs<MS_WIDTH> packs[RUN];
 #pragma unroll
-    for (int down = 0; down < MS_RUN; down++) {
-#define MS_LOAD_ROW(name) load(packs[down].name, start, down);
-      if (down < count) {
+    for (int down = 0; down < RUN; down++) {
+#define MS_LOAD_ROW(name) load<INNER>(packs[down].name, start, loaded);
+      // Loads that are shifted under a test would each wait for the one before.
+      if (int loaded = MS_RAGGED ? ms_min_u32(down, count - 1) : down; MS_RAGGED || down < count) {
         MS_READ_OPERANDS(MS_LOAD_ROW)
       }
     }
 #pragma unroll
-    for (int down = 0; down < MS_RUN; down++) {
+    for (int down = 0; down < RUN; down++) {
       if (down && down >= count) break;
       Packs<MS_WIDTH> &pack = packs[down];
 #pragma unroll
@@ -73,30 +90,60 @@ struct Sequences {
       store_words<Output::UNIT>(Output::address(job, row, column), results);
   }
 
+  // Nothing may be read outside the array, so rows beside its ends are loaded exactly.
+  MS_DEVICE void take_batch(int start, int count, bool first) {
+    if (!MS_RAGGED || (row + start > 0 && row + start + count < job.frame.rows))
+      return take_rows(start, count, first);
+#pragma unroll 1
+    for (int down = 0; down < count; down++) take_rows<1, false>(start + down, 1, first && !down);
+  }
+
   // The odd rows come first, so that the loop needs no tests.
   template <class Output> MS_DEVICE void reduce() {
     int start = (length - 1) % MS_RUN + 1;
-    take_rows(0, start, true);
+    take_batch(0, start, true);
 #pragma unroll 1
     for (; start < length; start += MS_RUN) {
       MS_OPAQUE("r", start);
       anchor(start);
-      take_rows(start, MS_RUN, false);
+      take_batch(start, MS_RUN, false);
     }
     store_results<Output>();
   }
 };
+
+struct Place {
+  ms_i64 band, strip;
+};
+
+// Threads go along the columns. If an input lies closest from one band to the next, a block takes a
+// patch instead, `packs` strips by `band_rows` bands, and so uses all of each sector that it
+// touches. Its warps are `lanes` strips wide.
+MS_DEVICE Place place_thread(const ms_frame &frame) {
+  if (!MS_PATCHED) {
+    ms_i64 thread = (ms_i64)blockIdx.x * MS_THREADS + threadIdx.x;
+    ms_i64 band = ms_quotient(thread, &frame.strips);
+    return {band, thread - band * frame.strips.value};
+  }
+  ms_i64 down = ms_quotient(blockIdx.x, &frame.chains);
+  ms_i64 across = blockIdx.x - down * frame.chains.value;
+  unsigned bands = frame.band_rows.value, line = small_quotient(threadIdx.x, frame.lanes);
+  unsigned turn = line >> frame.band_rows.shift;
+  return {down * bands + (line & (bands - 1)),
+          across * frame.packs + threadIdx.x - (line - turn) * frame.lanes};
+}
 
 } // namespace ms
 
 extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
     ms_kernel(const __grid_constant__ ms_job job) {
   ms_context context = ms_context_of(&job);
-  ms_i64 thread = (ms_i64)blockIdx.x * MS_THREADS + threadIdx.x;
-  ms_i64 band = ms_quotient(thread, &job.frame.strips);
-  ms::Sequences sequences{job, context, band * job.frame.length.value,
-                          (thread - band * job.frame.strips.value) * MS_WIDTH};
-  bool real = band < job.frame.bands;
+  auto [band, strip] = ms::place_thread(job.frame);
+  // A ragged row's last pack overlaps the one before, and gives some of the same results again.
+  ms_i64 column = strip * MS_WIDTH;
+  if (MS_RAGGED) column = ms_least(column, job.frame.columns - MS_WIDTH);
+  ms::Sequences sequences{job, context, band * job.frame.length.value, column};
+  bool real = band < job.frame.bands && (!MS_PATCHED || strip < job.frame.strips.value);
 #if MS_REDUCES
   if (real) sequences.reduce<ms::operand::y0>();
 #else

@@ -62,6 +62,15 @@ struct ShortScan {
     if (real && run == runs - 1) end_sequences(total, sequence, column);
   }
 
+  // Sequences of bytes that lie 2 or 4 apart are an odd number of words apart, and so never meet in
+  // a bank. Neighbouring threads take those.
+  MS_DEVICE unsigned staggered(unsigned number) const {
+    unsigned step = job.frame.stagger, each = small_quotient(tile.sequences, step);
+    if (number >= each * step) return number;
+    unsigned phase = small_quotient(number, each);
+    return (number - phase * each) * step + phase;
+  }
+
   MS_DEVICE void walk_all() const {
     unsigned packs = MS_HAS_COLUMNS ? job.frame.packs : 1, count = tile.sequences * packs;
     unsigned lanes = MS_ONE_RUN ? 1 : job.frame.lanes, shift = __ffs(lanes) - 1;
@@ -69,6 +78,7 @@ struct ShortScan {
 #pragma unroll 1
     for (unsigned next = threadIdx.x >> shift; next - own < count; next += MS_THREADS >> shift) {
       unsigned number = ms_min_u32(next, count - 1);
+      if (MS_STAGGERED) number = staggered(number);
       unsigned sequence = MS_HAS_COLUMNS ? small_quotient(number, packs) : number;
       walk(sequence, (number - sequence * packs) * MS_WIDTH, threadIdx.x & (lanes - 1),
            next < count);

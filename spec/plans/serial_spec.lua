@@ -31,7 +31,7 @@ describe("many sequences", function()
 
   -- A length of 65 leaves one row over, and 64 none.
   for _, each in ipairs {
-    { u8, 65, 1024, "16" }, { u8, 64, 500, "4" }, { u16, 51, 301, "1" }, { u32, 67, 100, "4" },
+    { u8, 65, 1024, "16" }, { u8, 64, 500, "4" }, { u32, 51, 301, "1" }, { u32, 67, 100, "4" },
     { ms.vector(u32, 12), 70, 9, "1" },
   } do
     local T, length, columns, width = each[1], each[2], each[3], each[4]
@@ -41,8 +41,29 @@ describe("many sequences", function()
     })
   end
   case("are reduced from and to unaligned places", {
-    plan = { SERIAL },
+    plan = { SERIAL, "x0:.*shifted" },
     call = paths.reduce(u16, batch(u16, 67, 200), { from = { skip = 1 }, to = { skip = 3 } }),
+  })
+  -- Rows that are not whole words start at every offset, and leave their last pack short.
+  for _, each in ipairs {
+    { u8, 65, 1001, "8" }, { u8, 64, 1002, "8" }, { u16, 51, 301, "4" },
+    { ms.vector(u8, 3), 41, 333, "4" },
+  } do
+    local T, length, columns, width = each[1], each[2], each[3], each[4]
+    case(("are read as words in %d ragged rows of %d of %s"):format(length, columns, tostring(T)), {
+      plan = { SERIAL, "x0:.*shifted", ("rows by %s columns\n"):format(width) },
+      call = paths.reduce(T, batch(T, length, columns),
+        { reverse = length == 64, from = { skip = 3 } }),
+    })
+  end
+  case("are read as words in ragged rows, beside other inputs", {
+    plan = { SERIAL, "x0:.*shifted", "x1:.*repeated" },
+    call = function(maker)
+      local shape = batch(u8, 43, 1003)
+      local stepped = maker:view(u8, { 1003 }, { strides = { 2 } })
+      return ms.reduce, ms.ops.add, { maker:view(u8, shape), stepped, ms.index(3) },
+        { axis = 2, before = "a * b + c", init = maker:view(ms.i64, { shape[1], 1003 }) }
+    end,
   })
   case("are reduced to wider results, each from its own start", {
     plan = { SERIAL, PACKED_RESULTS },
@@ -71,6 +92,26 @@ describe("many sequences", function()
         { axis = 2, type = u32, keys = keys, check = false }
     end,
   })
+end)
+
+describe("a scan whose three axes are reversed in out", function()
+  local case = paths.declarer(it, pending)
+
+  -- The last patch is short in both directions. Only the first shapes have whole packs.
+  for _, each in ipairs {
+    { u8, 9, 131, 16, "128 bands" }, { u32, 19, 70, 4, "64 bands" }, { u32, 7, 3, 4, "4 bands" },
+    { u32, 11, 33, 1, "32 bands" }, { ms.vector(u32, 3), 10, 21, 1, "16 bands" },
+  } do
+    local T, length, last, pack = each[1], each[2], each[3], each[4]
+    local first = (math.ceil(batch(T, length, last)[1] / pack / 2) * 2 + 1) * pack
+    case(("takes patches of %d by %d of %s"):format(length, last, tostring(T)), {
+      plan = { SERIAL, "patch of " .. each[5] },
+      call = paths.scan(T, { first, length, last }, {
+        axis = 2, final = true, reverse = length == 19,
+        to = { strides = { 1, first, first * length } },
+      }),
+    })
+  end
 end)
 
 -- Added one by one to 2^24, every 1 would be lost. Only those of the first batch may be.

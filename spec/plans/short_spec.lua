@@ -1,4 +1,5 @@
 -- Varies by: device
+-- Tuned as: small_tiles=0
 -- Every way in which a GPU takes short sequences, several to a tile.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"
@@ -17,7 +18,7 @@ describe("a reduction of short sequences", function()
 
   for _, row in ipairs {
     { u32, 3, nil, "1 thread" }, { u32, 100, nil, "4 threads" }, { u32, 5001, nil, "32 threads" },
-    { u8, 20, nil, "1 thread" }, { u8, 1001, nil, "8 threads" }, { u16, 512, nil, "%d threads" },
+    { u8, 20, nil, "1 thread" }, { u8, 1001, nil, "32 threads" }, { u16, 512, nil, "%d threads" },
     { u8, 9, 12, "1 thread" }, { u16, 333, 3, "%d threads" }, { u64, 2, 1000, "1 thread" },
     { ms.vector(u8, 45), 31, nil, "%d threads" }, { ms.vector(u64, 8), 40, 2, "%d threads" },
   } do
@@ -27,6 +28,20 @@ describe("a reduction of short sequences", function()
       call = reduce(T, batch(T, length, columns)),
     })
   end
+  -- Tiles hold numbers of sequences that the step does and does not divide.
+  for _, row in ipairs {
+    { u8, 127, 4 }, { u8, 130, 2 }, { u8, 255, 4 }, { ms.vector(u8, 3), 63, 4 },
+  } do
+    local T, length, step = row[1], row[2], row[3]
+    case(("staggers sequences of %d elements of %d bytes"):format(length, T.size), {
+      plan = { SHORT, ("sequences %d apart"):format(step) },
+      call = reduce(T, batch(T, length), { reverse = length == 255 }),
+    })
+  end
+  case("staggers fewer sequences than its step", {
+    plan = { SHORT, "4 apart" },
+    call = reduce(u8, { 3, 127 }),
+  })
   case("reads packs that are not aligned", {
     plan = { SHORT, "x0:.*one piece\n", "y0:.*one piece" },
     call = reduce(u8, batch(u8, 400), { from = { skip = 3 }, to = { skip = 7 }, init = 77 }),
@@ -81,7 +96,7 @@ describe("a scan of short sequences", function()
   })
   case("writes in another order", {
     plan = { SHORT, "y0:.*4 bytes at a time" },
-    call = scan(u32, { 1001, 5, 7 }, { axis = 2, to = { strides = { 1, 1001, 5005 } } }),
+    call = scan(u32, { 1001, 5, 7 }, { axis = 2, to = { strides = { 7, 7007, 1 } } }),
   })
   case("restarts at segments, with a seed for each sequence", {
     plan = { SHORT, "heads:.*repeated", "x1:.*at a time" },

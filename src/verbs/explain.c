@@ -113,6 +113,11 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   if (variant->algorithm == MS_ALGORITHM_SHORT)
     ms_text_format(text, "%d thread%s to a sequence, in runs of %d\n", plan->frame.lanes,
                    plural(plan->frame.lanes), plan->frame.run);
+  if (variant->staggered)
+    ms_text_format(text, "neighbouring threads take sequences %d apart\n", plan->frame.stagger);
+  if (variant->patched)
+    ms_text_format(text, "each block takes a patch of %lld bands by %d packs\n",
+                   plan->frame.band_rows.value, plan->frame.packs);
   if (variant->turn_rows)
     ms_text_format(text, "each warp lists up to %d rows that give results\n", variant->turn_rows);
   ms_text_format(text, "%lld block%s of %d threads, %d bytes of shared memory each\n",

@@ -54,6 +54,24 @@ bool ms_operand_lies_down(const ms_operand *operand) {
   return down && down < llabs(operand->steps[operand->row_rank].stride);
 }
 
+static bool lies_across_bands(const ms_task *task, const ms_operand *operand) {
+  const ms_step *steps = operand->steps;
+  if (operand->row_rank < 2 || !operand->column_rank || steps[0].extent.value != task->length)
+    return false;
+  int64_t across = llabs(steps[1].stride);
+  return across && across < MS_SECTOR_BYTES && across < llabs(steps[0].stride) &&
+         across < llabs(steps[operand->row_rank].stride);
+}
+
+bool ms_lies_across_bands(const ms_task *task) {
+  for (int i = 0; i < task->operand_count && task->emit == MS_EMIT_EACH; i++) {
+    const ms_operand *operand = &task->operands[i];
+    if (ms_slot_is_read(operand->slot) && !operand->position && lies_across_bands(task, operand))
+      return true;
+  }
+  return false;
+}
+
 uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step) {
   uint64_t bits = (uintptr_t)operand->region.data;
   for (int i = 0; i < operand->row_rank + operand->column_rank; i++)

@@ -32,7 +32,8 @@ typedef struct ms_access {
 typedef struct ms_variant {
   uint8_t algorithm, emit, architecture, operand_count;
   bool has_columns, batched, interleaved, relayed, windowed, holds, exclusive, empty, anchored,
-      init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around;
+      init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched,
+      staggered;
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
   int32_t tile_rows, tile_columns, turn_rows, hosted_bytes;
@@ -90,6 +91,8 @@ bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take
 bool ms_task_anchors(const ms_task *task);      /* see MS_ANCHORED in kernels/walker.h */
 /* Whether it has columns, but lies closest along rows. */
 bool ms_operand_lies_down(const ms_operand *operand);
+/* Whether some input of a scan has columns, but lies closest from one sequence to the next. */
+bool ms_lies_across_bands(const ms_task *task);
 /* Its address and every stride but one, or-ed together. */
 uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step);
 /* How many neighbouring columns make a 16-byte load without too many accumulators. */
@@ -113,6 +116,10 @@ void ms_place_sieves(const ms_task *task, const int *owners, ms_variant *variant
 void ms_shape_tile(const ms_task *task, ms_tuning tuning, ms_variant *variant);
 void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *tuning,
                       ms_variant *variant);
+/* For threads that load and store their own packs: settles their width, which is the given one or
+ * 1, and says how many to load at once to have about `bytes` in flight. */
+void ms_choose_direct_width(const ms_task *task, int width, ms_variant *variant);
+int ms_packs_in_flight(const ms_task *task, int width, int bytes);
 
 void ms_plan_scan(const ms_task *task, ms_plan *plan);
 void ms_plan_panels(const ms_task *task, ms_plan *plan);

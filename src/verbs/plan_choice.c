@@ -88,12 +88,16 @@ static int64_t longest_walk(const ms_task *task) {
 }
 
 /* Given sequences enough to keep memory busy, threads can walk them whole. */
+static bool has_many_sequences(const ms_task *task) {
+  int64_t row_bytes = task->columns * ms_largest_element(task);
+  return task->columns > 1 && row_bytes >= MS_SECTOR_BYTES && task->length <= longest_walk(task) &&
+         row_bytes * (task->rows / task->length) >= (int64_t)BYTES_ACROSS * task->target.processors;
+}
+
 static bool walks_side_by_side(const ms_task *task) {
   int size = ms_largest_element(task);
   int64_t row_bytes = task->columns * size;
-  if (task->columns == 1 || row_bytes < MS_SECTOR_BYTES || task->length > longest_walk(task) ||
-      row_bytes * (task->rows / task->length) < (int64_t)BYTES_ACROSS * task->target.processors)
-    return false;
+  if (!has_many_sequences(task)) return false;
   if (task->emit == MS_EMIT_EACH)
     return row_bytes >= LEAST_WALKED_ROW_BYTES && reads_several_words(task);
   return size <= MS_MOST_BYTES_IN_A_TOTAL && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
@@ -106,6 +110,7 @@ static bool scans_short_wide_sequences(const ms_task *task) {
 
 ms_algorithm ms_scan_algorithm(const ms_task *task) {
   if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
+  if (ms_lies_across_bands(task) && has_many_sequences(task)) return MS_ALGORITHM_SERIAL;
   if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
                                   : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);

@@ -4,14 +4,8 @@
 
 enum {
   THREADS = 256,
-  MOST_THREADS = 1024,
-  FEW_ROWS = 4,
-  LIGHT_BYTES = 16,
-  MANY_COLUMNS = 1 << 17,
-  SERIAL_BYTES_IN_FLIGHT = 128,
   MOST_IN_FLIGHT = 8,
   MOST_UNROLLED_ELEMENTS = 32,
-  SERIAL_BLOCKS = 3,
   TURNING_BYTES = 16384,
   MOST_TURNING_BLOCKS = 4,
   MOST_TURNED_ELEMENTS = 4096
@@ -28,7 +22,7 @@ static bool can_pack(const ms_operand *operand, int width) {
 }
 
 /* Narrow stores from threads that own several columns would each fill part of a sector. */
-static void choose_width(const ms_task *task, int width, ms_variant *variant) {
+void ms_choose_direct_width(const ms_task *task, int width, ms_variant *variant) {
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (ms_operand_moves(task, operand) && !ms_slot_is_read(operand->slot) &&
@@ -47,46 +41,13 @@ static void choose_width(const ms_task *task, int width, ms_variant *variant) {
   }
 }
 
-/* How many packs a thread loads at once to have about `bytes` in flight. A reduction has no results
- * to hold, so it can take twice as many. */
-static int packs_in_flight(const ms_task *task, int width, int bytes) {
+/* A reduction has no results to hold, so it can take twice as many. */
+int ms_packs_in_flight(const ms_task *task, int width, int bytes) {
   int packs = ms_power_of_two_below(bytes / (width * ms_bytes_read(task)));
   int64_t most = ms_clamp(MOST_UNROLLED_ELEMENTS / width, 1, MOST_IN_FLIGHT);
   if (task->emit == MS_EMIT_LAST) most *= 2;
   if (ms_accumulator_size(task) > bytes || ms_largest_element(task) > bytes) most = 1;
   return (int)ms_clamp(packs, 1, most);
-}
-
-/* Wide packs of results are stored less well, which matters where they are many. */
-static int reducing_width(const ms_task *task) {
-  int size = ms_type_size(task->program->definition.outputs[0]);
-  int most = task->length <= MOST_IN_FLIGHT ? MS_SECTOR_BYTES : 2 * MS_SECTOR_BYTES;
-  int width = ms_usual_width(task);
-  while (width > 1 && (task->columns % width || width * size > most)) width /= 2;
-  return width;
-}
-
-void ms_plan_serial(const ms_task *task, ms_plan *plan) {
-  ms_variant *variant = &plan->variant;
-  bool reduces = task->emit == MS_EMIT_LAST;
-  int width = reduces ? reducing_width(task) : ms_usual_width(task);
-  choose_width(task, task->columns % width ? 1 : width, variant);
-  variant->run = packs_in_flight(task, variant->width, SERIAL_BYTES_IN_FLIGHT);
-  if (task->length <= FEW_ROWS && variant->run > FEW_ROWS) variant->run = FEW_ROWS;
-  /* Large blocks share fewer sectors with other blocks, but leave each thread few registers. */
-  bool light =
-      variant->width * (ms_accumulator_size(task) + ms_largest_element(task)) <= LIGHT_BYTES;
-  variant->threads = light && !reduces && task->columns >= MANY_COLUMNS ? MOST_THREADS : THREADS;
-  /* Anchoring costs a reduction only one step for each batch. */
-  bool roomy = reduces && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
-  variant->anchored = task->length > FEW_ROWS &&
-                      (roomy ? task->program->accumulates_floats : ms_task_anchors(task));
-  /* Left to itself, ptxas takes too many registers, or saves them by waiting for each load. */
-  if (reduces ? roomy && variant->run > FEW_ROWS : variant->anchored && variant->threads == THREADS)
-    variant->blocks = SERIAL_BLOCKS;
-  variant->batched = false; /* its kernel does not ask */
-  ms_plan_grid(task, task->length, variant->width, plan);
-  plan->blocks = ms_divide_up(plan->blocks, variant->threads);
 }
 
 void ms_plan_map(const ms_task *task, ms_plan *plan) {
@@ -95,8 +56,8 @@ void ms_plan_map(const ms_task *task, ms_plan *plan) {
       ms_tuning_for(&task->target, &task->program->overrides, 0, MS_TILES_ALONG_ROWS);
   /* The arrays of a foreach are captured, so neighbouring threads take neighbouring indices. */
   bool foreach = task->program->definition.verb == MS_FOREACH;
-  choose_width(task, foreach ? 1 : ms_usual_width(task), variant);
-  variant->run = foreach ? 2 : packs_in_flight(task, variant->width, tuning.map_bytes);
+  ms_choose_direct_width(task, foreach ? 1 : ms_usual_width(task), variant);
+  variant->run = foreach ? 2 : ms_packs_in_flight(task, variant->width, tuning.map_bytes);
   variant->threads = THREADS;
   ms_plan_grid(task, 1, (int64_t)THREADS * variant->run * variant->width, plan);
 }
@@ -120,7 +81,7 @@ void ms_plan_map_transposed(const ms_task *task, ms_plan *plan) {
   int elements = (int)ms_clamp(ms_power_of_two_below(TURNING_BYTES / ms_bytes_read(task)), THREADS,
                                MOST_TURNED_ELEMENTS);
   shape_turning_tile(task, elements, variant);
-  choose_width(task, 1, variant);
+  ms_choose_direct_width(task, 1, variant);
   for (int i = 0; i < task->operand_count; i++) {
     int64_t bytes = ms_round_up((int64_t)task->operands[i].region.element_size *
                                     (variant->tile_rows + 1) * variant->tile_columns,

@@ -8,7 +8,8 @@
 enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64, WORD_BYTES = 4 };
 enum { MOST_RUN_BYTES = 192, MOST_PACK_BYTES = 192, MOST_SCANNED_LENGTH = 128, UNROLL = 4 };
 enum { FEW_TURNS = 2, TOLERABLE_TURNS = 4, SHORT_RUN = 16 /* which is not worth cutting */ };
-enum { FEWEST_BUSY_THREADS = 28 };
+enum { FEWEST_BUSY_THREADS = 28, LONG_RUN_OF_BYTES = 64 };
+enum { LEAST_STAGGERED_BYTES = 40, MOST_STAGGERED_BYTES = 280 };
 enum { SLACK = 2 * MS_CHUNK_BYTES /* elements in a stage: for its skew, and to align the next */ };
 
 /* How threads share out a sequence. */
@@ -16,6 +17,7 @@ typedef struct cut {
   int width, pack; /* the columns and the rows that a thread takes at once */
   int lanes, run;  /* the threads for those columns, and the rows for each */
   int turns;       /* that a warp's access to shared memory takes */
+  int step;        /* between neighbouring threads' sequences, if they are staggered */
 } cut;
 
 static bool is_reduction(const ms_task *task) { return task->emit == MS_EMIT_LAST; }
@@ -100,16 +102,33 @@ static int choose_run(const ms_task *task, int size, cut cut) {
   return (int)((ms_divide_up(task->length, cut.lanes * step) | 1) * step);
 }
 
+/* Each byte takes an access, so long runs of them can afford no conflicts at all. */
+static int tolerable_turns(int size, cut best, cut latest) {
+  if (best.run <= SHORT_RUN) return TOLERABLE_TURNS;
+  bool bytes = best.width * best.pack * size % 2;
+  return bytes && latest.run * size > LONG_RUN_OF_BYTES ? 1 : FEW_TURNS;
+}
+
+static bool suits_staggering(const ms_task *task, int size) {
+  int64_t bytes = task->length * size;
+  return is_reduction(task) && task->columns == 1 && size % 2 && bytes % WORD_BYTES &&
+         bytes >= LEAST_STAGGERED_BYTES && bytes <= MOST_STAGGERED_BYTES;
+}
+
 /* The fewest lanes that keep a block's threads busy, and mostly in different banks. */
 static cut choose_cut(const ms_task *task) {
   int size = is_reduction(task) ? main_input(task)->region.element_size : ms_largest_element(task);
   int width = size < WORD_BYTES && WORD_BYTES % size == 0 ? WORD_BYTES / size : 1;
   if (task->columns % width || width * ms_accumulator_size(task) > MOST_ELEMENT_BYTES) width = 1;
-  cut best = {width, choose_pack(task, size), 1, (int)task->length, 0};
+  cut best = {width, choose_pack(task, size), 1, (int)task->length, 0, 0};
+  if (suits_staggering(task, size)) {
+    best.step = task->length % 2 ? 4 : 2;
+    return best;
+  }
   best.turns = count_turns(task, size, best);
   for (cut cut = best; is_reduction(task) && cut.lanes < MS_WARP;) {
     bool idle = best.run * width * size > MOST_RUN_BYTES;
-    if (!idle && best.turns <= (best.run <= SHORT_RUN ? TOLERABLE_TURNS : FEW_TURNS)) break;
+    if (!idle && best.turns <= tolerable_turns(size, best, cut)) break;
     cut.lanes *= 2;
     cut.run = choose_run(task, size, cut);
     cut.turns = count_turns(task, size, cut);
@@ -161,6 +180,7 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
   variant->width = cut.width;
   variant->pack = cut.pack;
   variant->unroll = cut.width * cut.pack * ms_accumulator_size(task) <= MS_CHUNK_BYTES ? UNROLL : 1;
+  variant->staggered = cut.step > 0;
   variant->one_run = cut.lanes == 1;
   variant->batched = false; /* its kernel does not ask */
   /* A stage's place counts in elements of the whole tile, so a reduction's result comes last. */
@@ -173,6 +193,7 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
   ms_plan_grid(task, sequences_in_a_tile(task) * task->length, task->columns, plan);
   frame->span = (int)ms_round_up(frame->tile_rows * task->columns + MS_CHUNK_BYTES, MS_CHUNK_BYTES);
   frame->packs = (int)task->columns / cut.width;
+  frame->stagger = cut.step;
   frame->lanes = cut.lanes;
   frame->run = cut.run;
 }

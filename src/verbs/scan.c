@@ -4,6 +4,7 @@
 #include "verbs/plan.h"
 #include "verbs/program.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { FEW_ELEMENTS = 8 };
@@ -149,6 +150,15 @@ static void mirror_narrow_rows(ms_task *task, ms_axes along) {
   arrange(task, along);
 }
 
+/* Whether the task's fastest axis is slower in `out` than those that are scanned. */
+static bool turns_columns_into_batch(const ms_task *task, const ms_operand *out, ms_axes along) {
+  int fastest = task->order[task->space.rank - 1];
+  const int64_t *strides = out->region.layout.strides;
+  for (int axis = 0; axis < task->space.rank; axis++)
+    if (along >> axis & 1 && llabs(strides[axis]) >= llabs(strides[fastest])) return false;
+  return task->space.shape[fastest] > 1;
+}
+
 /* If `out` lies closest across a batch, a tile of one sequence would write an element to each
  * sector. In the order of `out`, a tile has both rows and columns, and turns the input as it loads.
  */
@@ -157,7 +167,8 @@ static void follow_output(ms_task *task, ms_axes along) {
   while (out->slot != MS_SLOT_OUTPUT) out++;
   int size = out->region.element_size;
   int place = ms_task_closest_place(task, out);
-  if (place < 0 || size >= MS_SECTOR_BYTES || task->length <= FEW_ELEMENTS) return;
+  if (place < 0 || size >= MS_SECTOR_BYTES) return;
+  if (task->length <= FEW_ELEMENTS && !turns_columns_into_batch(task, out, along)) return;
   int axis = task->order[place];
   if (batch_axes(task, along) >> axis & 1 && (size >= 4 || task->space.shape[axis] > FEW_ELEMENTS))
     ms_task_order_like(task, &out->region.layout);

@@ -147,6 +147,8 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "ONE_RUN", variant->one_run);
   define(source, "READS_AROUND", variant->reads_around);
   define(source, "DESCENDS", variant->descends);
+  define(source, "PATCHED", variant->patched);
+  define(source, "STAGGERED", variant->staggered);
   define(source, "RAGGED", variant->ragged);
   define(source, "ROWS", variant->tile_rows);
   define(source, "COLUMNS", variant->tile_columns);

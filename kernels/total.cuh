@@ -117,8 +117,6 @@ struct Walkers {
     MS_EACH_COLUMN (i) ms_walker_resume(&column[i], row.value[i]);
 #if MS_COUNTS_SEGMENTS
     column[0].segments = none ? 0 : above.segments;
-#elif MS_FILTERS
-    if (none) column[0].run = 0;
 #endif
   }
 };

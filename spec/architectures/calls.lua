@@ -16,27 +16,33 @@ end
 
 local CALLS = {
   ["a long sum of halves"] = function()
-    return ms.scan, "a + b", zeros(500000, ms.f16), { type = ms.f16 }
+    return ms.scan, "a + b", zeros(2 ^ 21, ms.f16), { type = ms.f16 }
+  end,
+  ["a scan of a small array"] = function()
+    return ms.scan, ms.ops.affine, zeros({ 3, 5000 }, Affine), { axis = 2, heads = flags(5000) }
+  end,
+  ["matrix products that are held and swizzled"] = function()
+    return ms.scan, ms.ops.matmul, zeros(2 ^ 21, ms.vector(ms.f32, 4, 4)), {}
   end,
   ["a sum long enough to hold its tiles in registers"] = function()
     return ms.scan, "a + b", zeros(2 ^ 24, ms.f64), {}
   end,
   ["a sum of many bytes at once"] = function()
-    return ms.scan, ms.ops.add, zeros(5000, ms.vector(ms.u8, 35)), {}
+    return ms.scan, ms.ops.add, zeros(500000, ms.vector(ms.u8, 35)), {}
   end,
   ["a fused, segmented scan of a stepped view"] = function()
-    return ms.scan, ms.ops.affine, { zeros(100000, ms.bf16):slice(1, 1, -1, 2), ms.index(1) }, {
+    return ms.scan, ms.ops.affine, { zeros(2 ^ 22, ms.bf16):slice(1, 1, -1, 2), ms.index(1) }, {
       before = ms.fn("Affine(a, 100 // b)", { Affine = Affine }),
       after = "a.bias",
-      keys = zeros(50000, ms.i32),
-      heads = flags(50000),
+      keys = zeros(2 ^ 21, ms.i32),
+      heads = flags(2 ^ 21),
       exclusive = true,
       reverse = true,
       final = true,
     }
   end,
   ["matrix products down the columns"] = function()
-    return ms.scan, ms.ops.matmul, zeros({ 2000, 40 }, ms.vector(ms.f32, 3, 3)), { axis = 1 }
+    return ms.scan, ms.ops.matmul, zeros({ 4000, 40 }, ms.vector(ms.f32, 3, 3)), { axis = 1 }
   end,
   ["a scan down elements of an odd size"] = function()
     return ms.scan, ms.ops.add, zeros({ 2000, 131 }, ms.vector(ms.u8, 7)), { axis = 1 }
@@ -51,10 +57,10 @@ local CALLS = {
     return ms.scan, ms.ops.add, zeros(2000, ms.vector(ms.f64, 128)), {}
   end,
   ["a reduction over two axes"] = function()
-    return ms.reduce, ms.ops.logaddexp, zeros({ 90, 7, 300 }, ms.f32), { axis = { 3, 1 } }
+    return ms.reduce, ms.ops.logaddexp, zeros({ 900, 7, 300 }, ms.f32), { axis = { 3, 1 } }
   end,
   ["a reduction of many sequences side by side"] = function()
-    return ms.reduce, ms.ops.add, zeros({ 600, 30, 1000 }, ms.i8), { axis = 2 }
+    return ms.reduce, ms.ops.add, zeros({ 600, 30, 1001 }, ms.i8), { axis = 2 }
   end,
   ["a reduction of short rows"] = function()
     return ms.reduce, math.max, zeros({ 900, 200 }, ms.i16), { axis = 2 }

@@ -1,4 +1,5 @@
 -- Varies by: device
+-- Tuned as: small_tiles=0
 -- Inputs that repeat are not staged, and cost no division at each element.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"

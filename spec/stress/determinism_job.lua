@@ -41,6 +41,7 @@ local function sum_down(x, out) return ms.scan("a + b", x, { axis = 1, out = out
 -- The totals that tiles exchange are one word, a few, and many.
 function repeat_scans()
   check_repeats("one row", random(SIZE + 5, ms.f32), sum_down)
+  check_repeats("a small array", random(math.floor(SIZE / 32) + 5, ms.f32), sum_down)
   check_repeats("tiles held in registers", random(2 * SIZE + 5, ms.f32), sum_down)
   check_repeats("complex", random(math.floor(SIZE / 4) + 5, ms.c128), sum_down)
   check_repeats("columns", random({ math.floor(SIZE / 24), 24 }, ms.f32), sum_down)

@@ -183,6 +183,28 @@ case("a reduction of sequences side by side", function(device)
   return ms.reduce(ms.ops.add, x, { axis = 2 })
 end)
 
+case("a reduction of ragged rows of bytes", function(device)
+  local sequences = os.getenv("MS_EMULATOR_ARCHITECTURE") and 17 or 541
+  local x = ms.full({ sequences, 27, 1001 }, 3, ms.u8, { device = device })
+  return ms.reduce(ms.ops.add, x, { axis = 2 })
+end)
+
+case("a reduction of staggered sequences", function(device)
+  return ms.reduce(ms.ops.add, data(device, { 601, 127 }, ms.u8), { axis = 2 })
+end)
+
+case("patches, into Fortran order", function(device)
+  local shape = { os.getenv("MS_EMULATOR_ARCHITECTURE") and 132 or 4100, 9, 35 }
+  local out = ms.zeros(shape, ms.u32, { device = device, order = "F" })
+  return sum(ms.full(shape, 3, ms.u32, { device = device }), { axis = 2, out = out })
+end)
+
+case("ragged rows of bytes in one piece", function(device)
+  return sum(data(device, { 1501, 133 }, ms.u8), { axis = 1 })
+end)
+
+case("rows of 64 bytes", function(device) return sum(data(device, 5003, ms.vector(ms.u32, 16))) end)
+
 case("segments", function(device)
   return sum(data(device, LONG, ms.u32), { heads = flags(device, LONG) })
 end)

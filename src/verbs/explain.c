@@ -7,6 +7,7 @@ static const char *const METHODS[] = {
     [MS_ALGORITHM_SCAN] = "one pass through shared memory",
     [MS_ALGORITHM_PANELS] = "one pass, with threads across the columns",
     [MS_ALGORITHM_SHORT] = "one walk through tiles of whole sequences",
+    [MS_ALGORITHM_SMALL] = "one pass, in a kernel for small arrays",
     [MS_ALGORITHM_SERIAL] = "each thread walks whole sequences",
     [MS_ALGORITHM_MAP] = "straight through registers",
     [MS_ALGORITHM_MAP_STAGED] = "through shared memory",
@@ -36,7 +37,7 @@ static const struct {
 static void describe_mover(ms_text *text, const ms_variant *variant, const ms_access *access) {
   int algorithm = variant->algorithm;
   bool tiled = algorithm == MS_ALGORITHM_SCAN || algorithm == MS_ALGORITHM_MAP_STAGED;
-  bool short_tiles = algorithm == MS_ALGORITHM_SHORT;
+  bool short_tiles = algorithm == MS_ALGORITHM_SHORT || algorithm == MS_ALGORITHM_SMALL;
   if (access->flags & MS_BULK)
     ms_text_format(text, ", staged by bulk copies");
   else if (!(access->flags & MS_STAGED) && access->flags & (MS_STEADY | MS_PERIODIC))
@@ -110,6 +111,8 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
                  plan->frame.tile_columns);
   if (variant->algorithm == MS_ALGORITHM_SCAN || variant->algorithm == MS_ALGORITHM_PANELS)
     describe_chains(text, plan);
+  if (variant->algorithm == MS_ALGORITHM_SMALL)
+    ms_text_format(text, "each tile joins the totals of all those above it\n");
   if (variant->algorithm == MS_ALGORITHM_SHORT)
     ms_text_format(text, "%d thread%s to a sequence, in runs of %d\n", plan->frame.lanes,
                    plural(plan->frame.lanes), plan->frame.run);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { SECOND = 1000000000, HEAD_START = SECOND / 10 };
+enum { SECOND = 1000000000, HEAD_START = SECOND / 40 };
 
 typedef struct ms_built_kernel {
   struct ms_built_kernel *next;

@@ -103,9 +103,12 @@ int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant) {
   return (cells > 1 ? ms_round_up(cells, 2) : 1) * (int64_t)sizeof(uint64_t);
 }
 
+int64_t ms_board_bytes(const ms_task *task, const ms_variant *variant, int64_t slots) {
+  return MS_BOARD_HEADER_WORDS * (int64_t)sizeof(uint64_t) + slots * ms_slot_bytes(task, variant);
+}
+
 void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan) {
-  plan->scratch_bytes = MS_BOARD_HEADER_WORDS * (int64_t)sizeof(uint64_t) +
-                        slots * ms_slot_bytes(task, &plan->variant);
+  plan->scratch_bytes = ms_board_bytes(task, &plan->variant, slots);
   int64_t resident = ms_blocks_that_fit(&task->target, plan->variant.shared_bytes);
   plan->blocks = ms_clamp(plan->blocks, 1, resident * task->target.processors);
 }
@@ -157,6 +160,7 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
       [MS_ALGORITHM_SCAN] = ms_plan_scan,
       [MS_ALGORITHM_PANELS] = ms_plan_panels,
       [MS_ALGORITHM_SHORT] = ms_plan_short,
+      [MS_ALGORITHM_SMALL] = ms_plan_small,
       [MS_ALGORITHM_SERIAL] = ms_plan_serial,
       [MS_ALGORITHM_MAP] = ms_plan_map,
       [MS_ALGORITHM_MAP_STAGED] = ms_plan_map_staged,

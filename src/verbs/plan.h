@@ -10,6 +10,7 @@ typedef enum ms_algorithm {
   MS_ALGORITHM_SCAN,
   MS_ALGORITHM_PANELS,
   MS_ALGORITHM_SHORT,
+  MS_ALGORITHM_SMALL,
   MS_ALGORITHM_SERIAL,
   MS_ALGORITHM_MAP,
   MS_ALGORITHM_MAP_STAGED,
@@ -102,6 +103,7 @@ void ms_plan_grid(const ms_task *task, int64_t tile_rows, int64_t tile_columns, 
 /* Tiles that wait for each other need slots to post in (kernels/slots.cuh), and only as many blocks
  * as can run at once. */
 void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan);
+int64_t ms_board_bytes(const ms_task *task, const ms_variant *variant, int64_t slots);
 int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant);
 
 /* For each operand, the one whose stage in shared memory it uses: itself, for an output an input of
@@ -125,6 +127,10 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan);
 void ms_plan_panels(const ms_task *task, ms_plan *plan);
 bool ms_suits_short(const ms_task *task);
 void ms_plan_short(const ms_task *task, ms_plan *plan);
+bool ms_suits_small(const ms_task *task);
+/* Whether it would suit that kernel even if each element took a trip to memory of its own. */
+bool ms_is_tiny(const ms_task *task);
+void ms_plan_small(const ms_task *task, ms_plan *plan);
 void ms_plan_serial(const ms_task *task, ms_plan *plan);
 void ms_plan_map(const ms_task *task, ms_plan *plan);
 void ms_plan_map_staged(const ms_task *task, ms_plan *plan);

@@ -115,6 +115,7 @@ ms_algorithm ms_scan_algorithm(const ms_task *task) {
                                   : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);
   if (ms_suits_short(task)) return MS_ALGORITHM_SHORT;
+  if (ms_suits_small(task)) return MS_ALGORITHM_SMALL;
   if ((walks_side_by_side(task) || scans_short_wide_sequences(task)) && !lies_across_columns(task))
     return MS_ALGORITHM_SERIAL;
   return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;

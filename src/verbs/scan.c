@@ -128,14 +128,22 @@ static int list_axes(const ms_task *task, ms_axes set, int *axes) {
   return count;
 }
 
-/* Sequences lie end to end down the rows, and the faster axes become columns. */
-static void arrange(ms_task *task, ms_axes along) {
-  ms_axes batch = batch_axes(task, along);
+static void arrange_batch(ms_task *task, ms_axes along, ms_axes batch) {
   int axes[MS_MAX_RANK];
   int row_count = list_axes(task, batch, axes);
   for (int i = 0; i < task->call->axis_count; i++) axes[row_count++] = task->call->axes[i];
   list_axes(task, ~(batch | along), axes + row_count);
   ms_task_arrange(task, axes, row_count);
+}
+
+/* Sequences lie end to end down the rows, and the faster axes become columns. A tiny array gains
+ * less by those than by a kernel that is quick to compile, and takes none. */
+static void arrange(ms_task *task, ms_axes along) {
+  arrange_batch(task, along, batch_axes(task, along));
+  if (task->columns == 1 || !ms_is_tiny(task)) return;
+  ms_algorithm algorithm = ms_scan_algorithm(task);
+  if (algorithm == MS_ALGORITHM_SCAN || algorithm == MS_ALGORITHM_PANELS)
+    arrange_batch(task, along, ~along);
 }
 
 /* Reversed rows that are not whole chunks would move in narrow units. With their columns reversed

@@ -21,6 +21,8 @@ static const char *const PARTS[][MOST_PARTS] = {
                              "panel_pack.cuh", "panel.cuh", "panel.cu"},
     [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "thread.cuh", "slab.cuh", "total.cuh",
                             "warp.cuh", "short_stage.cuh", "short.cu"},
+    [MS_ALGORITHM_SMALL] = {"walker.h", "hardware.cuh", "thread.cuh", "slab.cuh", "total.cuh",
+                            "slots.cuh", "short_stage.cuh", "small.cu"},
     [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "thread.cuh", "serial.cu"},
     [MS_ALGORITHM_MAP] = {"hardware.cuh", "thread.cuh", "map.cu"},
     [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh", "stage.cuh",

@@ -39,6 +39,8 @@ static const block_shape OF_BYTES[] = {
 static const block_shape HELD[] = {
   {8,        8,    2,     1,     8,    0},
   {INT_MAX,  4,    2,     1,     8,    0}};
+static const block_shape SMALL[] = {
+  {INT_MAX,  8,    2,     0,     0,    0}};
 static const block_shape AS_PANELS[] = {
   {4,        8,    3,     4,     6,    0},
   {16,       8,    2,     4,     8,    0},
@@ -48,7 +50,8 @@ static const block_shape AS_PANELS[] = {
 static const block_shape *const SHAPES[] = {
     [MS_TILES_ALONG_ROWS] = ALONG_ROWS, [MS_TILES_WITH_COLUMNS] = WITH_COLUMNS,
     [MS_TILES_OF_BYTES] = OF_BYTES,     [MS_TILES_HELD] = HELD,
-    [MS_TILES_AS_PANELS] = AS_PANELS,   [MS_PANELS_OF_BYTES] = OF_BYTES};
+    [MS_TILES_SMALL] = SMALL,           [MS_TILES_AS_PANELS] = AS_PANELS,
+    [MS_PANELS_OF_BYTES] = OF_BYTES};
 
 static int at_most(int value, int most) { return value < most ? value : most; }
 
@@ -76,6 +79,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .ahead_bytes = scaled(target, shape->ahead_mebibytes),
                       .window_bytes = scaled(target, shape->window_mebibytes),
                       .hold_bytes = scaled(target, LEAST_HELD_MEBIBYTES),
+                      .small_tiles = 2 * target->processors,
                       .bulk = true,
                       .reads_around = true,
                       .batch_bytes = 4 * KIB,

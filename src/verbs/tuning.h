@@ -13,6 +13,7 @@
   X(ahead_bytes)     /* how far ahead to prefetch; 0 for not at all */                             \
   X(window_bytes)    /* the most that may be loading at once; 0 for no limit */                    \
   X(hold_bytes)      /* the least in a sequence whose tiles are held in registers; 0 for none */   \
+  X(small_tiles)     /* the most for the kernel that is quick to compile; 0 for none */            \
   X(bulk)            /* whether to use the bulk copy engine */                                     \
   X(reads_around)    /* whether a panel reads whole words for unaligned elements */                \
   X(batch_bytes)     /* of bulk stores between waits */                                            \
@@ -31,6 +32,7 @@ typedef enum ms_tiling {
   MS_TILES_WITH_COLUMNS,
   MS_TILES_OF_BYTES,
   MS_TILES_HELD,
+  MS_TILES_SMALL,
   MS_TILES_AS_PANELS,
   MS_PANELS_OF_BYTES
 } ms_tiling;

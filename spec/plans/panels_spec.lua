@@ -80,37 +80,6 @@ describe("panels", function()
   end)
 end)
 
-describe("chains that go round a ring", function()
-  local case = declarer()
-  local RING = "posts in a ring"
-
-  -- Rings are for large arrays, which are made here by repeating noise.
-  local function scan_of_bytes(shape, options)
-    return function(maker)
-      local total = shape[1] * shape[2] * shape[3]
-      local noise = maker:view(u8, { 1000003 })
-      local x = ms.map("ms.u8(a + b // 7)", {
-        noise:strided { shape = { math.ceil(total / #noise), #noise }, strides = { 0, 1 } },
-        ms.index(1),
-      }):reshape { -1 }:slice(1, 1, total):reshape(shape)
-      options.axis, options.check = 2, false
-      return options.final and ms.scan or ms.reduce, paths.operator(options.type), x, options
-    end
-  end
-  local function tall(columns) return rows(u8, columns / 4.8) end
-
-  case("let unaligned rows lie in one piece", { RING, "x0:.*one piece" },
-    scan_of_bytes({ 1, tall(901), 901 }, { type = u8, final = true }))
-  case("hold sequences end to end", { RING, "end to end" },
-    scan_of_bytes({ tall(101 * 901), 101, 901 }, { type = u8, final = true }))
-  case("hold sequences side by side", { RING, "side by side" },
-    scan_of_bytes({ 3, tall(3 * 901), 901 }, { type = u8, final = true }))
-  case("reduce to a wider type, in strips", { RING, "%d chains" },
-    scan_of_bytes({ 1, tall(1000), 1000 }, { type = u32 }))
-  case("hand their results on", { RING, "hands its result" },
-    scan_of_bytes({ 1, tall(50 * paths.MANY_CHAINS), 50 * paths.MANY_CHAINS }, { type = u32 }))
-end)
-
 describe("a panel's rows", function()
   local case = declarer()
   local CHUNKS_IN, CHUNKS_OUT = "x0:.*aligned chunks", "y0:.*aligned chunks"
@@ -297,16 +266,6 @@ describe("a panel's plan", function()
     local plan = plan_of(ms.ops.add, x, { axis = 1, architecture = 90 })
     assert.truthy(plan:find "1 chain", plan)
     assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size * 36 / 100, plan)
-  end)
-
-  it("keeps scratch under 1% of a large input, whatever is summed", function()
-    local heads = on_cpu(2 ^ 19, ms.bool)
-    for _, options in ipairs { { type = ms.i64 }, { type = u8, heads = heads }, { type = u8 } } do
-      local x = on_cpu({ 2 ^ 19, 1001 }, u8)
-      options.axis, options.architecture = 1, 90
-      local plan = plan_of(ms.ops.add, x, options)
-      assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size / 100, plan)
-    end
   end)
 
   it("leaves room for columns beside large totals, on the smallest card", function()

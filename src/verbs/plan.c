@@ -32,6 +32,14 @@ int ms_bytes_read(const ms_task *task) {
   return bytes ? bytes : 1;
 }
 
+int64_t ms_input_bytes(const ms_task *task) {
+  int64_t bytes = 0;
+  for (int i = 0; i < task->operand_count && ms_slot_is_read(task->operands[i].slot); i++)
+    if (!task->operands[i].position && !task->operands[i].repeats)
+      bytes += task->operands[i].region.element_size;
+  return bytes * task->rows * task->columns;
+}
+
 int ms_accumulator_size(const ms_task *task) {
   const ms_type *accumulator = task->program->definition.accumulator;
   return accumulator ? ms_type_size(accumulator) : 0;

@@ -85,6 +85,7 @@ static inline bool ms_operand_moves(const ms_task *task, const ms_operand *opera
 
 int ms_largest_element(const ms_task *task); /* of those that move; at least 1 */
 int ms_bytes_read(const ms_task *task);      /* for each element; at least 1 */
+int64_t ms_input_bytes(const ms_task *task); /* in all, but for inputs that repeat */
 int ms_accumulator_size(const ms_task *task);
 bool ms_task_is_segmented(const ms_task *task);
 bool ms_rows_fill_sectors(const ms_task *task); /* were they dense and aligned */

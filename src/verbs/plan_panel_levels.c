@@ -43,7 +43,7 @@ void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan
   while (frame->levels < most && chains << MS_LEVEL_BITS * frame->levels < tuning->relay_chains)
     frame->levels++;
   place_levels(task, chains, NO_RING, plan);
-  if (plan->scratch_bytes < task->rows * task->columns * ms_bytes_read(task) / INPUT_FOR_SCRATCH ||
+  if (plan->scratch_bytes < ms_input_bytes(task) / INPUT_FOR_SCRATCH ||
       !place_levels(task, chains, choose_ring_bits(task, chains, plan), plan))
     return;
   plan->epochs += (int)((frame->bands - 1) >> frame->ring_bits);

@@ -114,8 +114,7 @@ static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
 /* Unaligned strips cost more than looking back from shorter panels does, most of all for bytes. But
  * only on a large array does a ring keep their scratch small. Otherwise it may grow by a tenth. */
 static int fewest_rows_in_one_strip(const ms_task *task, int good_rows) {
-  bool large = task->rows * task->columns * ms_bytes_read(task) >=
-               (int64_t)LEAST_RINGED_BYTES * task->target.processors;
+  bool large = ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors;
   int rows = good_rows - good_rows / 10;
   if (!large || ms_rows_fill_sectors(task)) return rows;
   return (int)ms_clamp(ms_largest_element(task) == 1 ? FEW_ROWS / 2 : FEW_ROWS, 1, rows);

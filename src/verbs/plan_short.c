@@ -9,7 +9,7 @@ enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64, WORD_BYTE
 enum { MOST_RUN_BYTES = 192, MOST_PACK_BYTES = 192, MOST_SCANNED_LENGTH = 128, UNROLL = 4 };
 enum { FEW_TURNS = 2, TOLERABLE_TURNS = 4, SHORT_RUN = 16 /* which is not worth cutting */ };
 enum { FEWEST_BUSY_THREADS = 28, LONG_RUN_OF_BYTES = 64 };
-enum { LEAST_STAGGERED_BYTES = 40, MOST_STAGGERED_BYTES = 280 };
+enum { LEAST_STAGGERED_BYTES = 40, MOST_STAGGERED_BYTES = 400, MOST_STAGGERED_ROWS = 280 };
 enum { SLACK = 2 * MS_CHUNK_BYTES /* elements in a stage: for its skew, and to align the next */ };
 
 /* How threads share out a sequence. */
@@ -112,7 +112,8 @@ static int tolerable_turns(int size, cut best, cut latest) {
 static bool suits_staggering(const ms_task *task, int size) {
   int64_t bytes = task->length * size;
   return is_reduction(task) && task->columns == 1 && size % 2 && bytes % WORD_BYTES &&
-         bytes >= LEAST_STAGGERED_BYTES && bytes <= MOST_STAGGERED_BYTES;
+         bytes >= LEAST_STAGGERED_BYTES && bytes <= MOST_STAGGERED_BYTES &&
+         task->length <= MOST_STAGGERED_ROWS;
 }
 
 /* The fewest lanes that keep a block's threads busy, and mostly in different banks. */

@@ -1,0 +1,52 @@
+-- Varies by: device
+-- Chains of panels that use their scratch memory again and again.
+local ms = require "moonstride"
+local paths = require "spec.plans.paths"
+
+local u8, u32 = ms.u8, ms.u32
+
+describe("chains that go round a ring", function()
+  local declare = paths.declarer(it, pending)
+  local function case(name, plan, call)
+    table.insert(plan, "posts in a ring")
+    declare(name, { plan = plan, call = call })
+  end
+
+  -- Rings are for large arrays, which are made here by repeating noise.
+  local function scan_of_bytes(shape, options)
+    return function(maker)
+      local total = shape[1] * shape[2] * shape[3]
+      local noise = maker:view(u8, { 1000003 })
+      local x = ms.map("ms.u8(a + b // 7)", {
+        noise:strided { shape = { math.ceil(total / #noise), #noise }, strides = { 0, 1 } },
+        ms.index(1),
+      }):reshape { -1 }:slice(1, 1, total):reshape(shape)
+      options.axis, options.check = 2, false
+      return options.final and ms.scan or ms.reduce, paths.operator(options.type), x, options
+    end
+  end
+  local function tall(columns) return paths.rows(u8, columns / 4.8) end
+
+  case("let unaligned rows lie in one piece", { "x0:.*one piece" },
+    scan_of_bytes({ 1, tall(901), 901 }, { type = u8, final = true }))
+  case("hold sequences end to end", { "end to end" },
+    scan_of_bytes({ tall(101 * 901), 101, 901 }, { type = u8, final = true }))
+  case("hold sequences side by side", { "side by side" },
+    scan_of_bytes({ 3, tall(3 * 901), 901 }, { type = u8, final = true }))
+  case("reduce to a wider type, in strips", { "%d chains" },
+    scan_of_bytes({ 1, tall(1000), 1000 }, { type = u32 }))
+  case("hand their results on", { "hands its result" },
+    scan_of_bytes({ 1, tall(50 * paths.MANY_CHAINS), 50 * paths.MANY_CHAINS }, { type = u32 }))
+end)
+
+describe("a plan", function()
+  it("keeps scratch under 1% of a large input, whatever is summed", function()
+    local x = ms.zeros({ 2 ^ 19, 1024 }, u8, { device = "cpu" })
+    local heads = ms.zeros(2 ^ 19, ms.bool, { device = "cpu" })
+    for _, options in ipairs { { type = ms.i64 }, { type = u8, heads = heads }, { type = u8 } } do
+      options.axis, options.architecture = 1, 90
+      local plan = ms.explain(ms.scan, ms.ops.add, x, options).plan
+      assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size / 100, plan)
+    end
+  end)
+end)

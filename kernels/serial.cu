@@ -14,7 +14,7 @@ template <class T> MS_DEVICE void load_shifted(T &value, const char *from) {
   memcpy(&value, words, sizeof value);
 }
 
-// MS_RAGGED says that packs may start anywhere in a word, and the last may not be whole.
+// MS_RAGGED says that packs may start anywhere in a word, and the last may overlap the one before.
 struct Sequences {
   const ms_job &job;
   ms_context &context;

@@ -11,7 +11,9 @@ enum {
   WARP = EMULATED_WARP_SIZE,
   MAX_RESIDENT_BLOCKS = 64,
   MAX_RESIDENT_THREADS = 16384, /* each takes two of the 65,530 mappings that Linux allows */
-  IDLE_SLEEP_LIMIT = 1 << 23    /* sleeps in a row, with no barrier passed and no thread ended */
+  BARRIERS_FOR_A_STALL = 16,
+  STALL_SLEEPS = 1 << 15,
+  IDLE_SLEEP_LIMIT = 1 << 23 /* sleeps in a row, with no barrier passed and no thread ended */
 };
 
 typedef enum thread_state { READY, AT_COLLECTIVE, AT_BARRIER, EXITED } thread_state;
@@ -36,6 +38,7 @@ static block blocks[MAX_RESIDENT_BLOCKS];
 static emulated_machine machine;
 static const grid *current_grid;
 static block *current_block;
+static block *stalled; /* until the others have gone as far as they can without it */
 static thread *current_thread;
 static unsigned idle_sleeps;
 static uint64_t random_state;
@@ -156,6 +159,7 @@ static void complete_barrier(block *self) {
     if (self->threads[i].state == AT_BARRIER) self->threads[i].state = READY;
   self->at_barrier = 0;
   idle_sleeps = 0;
+  if (!stalled && self->alive > 0 && random_below(BARRIERS_FOR_A_STALL) == 0) stalled = self;
 }
 
 /* A block's turn ends early if it polls, since it is then waiting for another. */
@@ -168,7 +172,7 @@ static void step_block(block *self) {
     unsigned warp = random_below(warps), sleeps_before = idle_sleeps;
     while (!step_warp(self, warp)) warp = warp + 1 < warps ? warp + 1 : 0;
     complete_barrier(self);
-    if (idle_sleeps > sleeps_before) break;
+    if (idle_sleeps > sleeps_before || stalled == self) break;
   }
   if (self->alive == 0 && !fenced_intact(&self->shared))
     abandon(CUDA_ERROR_ILLEGAL_ADDRESS, "the block wrote outside its shared memory");
@@ -188,7 +192,8 @@ static void run_blocks(unsigned resident) {
   for (; started < resident; started++) start_block(&blocks[started], started);
   while (finished < current_grid->blocks) {
     block *chosen = &blocks[random_below(resident)];
-    if (chosen->alive == 0) continue;
+    if (idle_sleeps > STALL_SLEEPS || started - finished == 1) stalled = NULL;
+    if (chosen->alive == 0 || chosen == stalled) continue;
     step_block(chosen);
     if (chosen->alive > 0) continue;
     finished++;
@@ -240,6 +245,7 @@ CUresult run_grid(const grid *launched) {
                                .meet_warp = meet_warp,
                                .sleep = sleep_thread};
   idle_sleeps = 0;
+  stalled = NULL;
   failure = CUDA_SUCCESS;
   for (unsigned i = 0; i < resident; i++)
     if (!equip_block(&blocks[i])) failure = CUDA_ERROR_OUT_OF_MEMORY;

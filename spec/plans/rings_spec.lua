@@ -40,7 +40,7 @@ describe("chains that go round a ring", function()
 end)
 
 describe("a plan", function()
-  it("keeps scratch under 1% of a large input, whatever is summed", function()
+  it("keeps scratch under 1% of long columns, whatever is summed", function()
     local x = ms.zeros({ 2 ^ 19, 1024 }, u8, { device = "cpu" })
     local heads = ms.zeros(2 ^ 19, ms.bool, { device = "cpu" })
     for _, options in ipairs { { type = ms.i64 }, { type = u8, heads = heads }, { type = u8 } } do

@@ -21,8 +21,6 @@ typedef struct ms_step {
 
 /* Eight totals of one level make one of the next. See levels.cuh. */
 enum { MS_LEVEL_BITS = 3, MS_MOST_LEVELS = 2 };
-/* A panel has room to note every thread's total at every level, if they are no larger. */
-enum { MS_SMALL_TOTAL_BYTES = 8 };
 
 /* The start of every kernel's argument. Operands and captures follow it. */
 typedef struct ms_frame {

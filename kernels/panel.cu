@@ -5,8 +5,7 @@ namespace ms {
 
 // What a block's threads tell each other: first each run's totals, then each level's.
 struct PanelNotes {
-  static constexpr int COUNT =
-      MS_THREADS * (Total::VALUE_BYTES <= MS_SMALL_TOTAL_BYTES ? MS_MOST_LEVELS + 1 : 1);
+  static constexpr int COUNT = MS_THREADS * MS_NOTES;
 
   Level levels[MS_MOST_LEVELS + 1];
   unsigned number;

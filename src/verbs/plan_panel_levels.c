@@ -38,8 +38,8 @@ static int choose_ring_bits(const ms_task *task, int64_t chains, const ms_plan *
 void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   int64_t chains = count_chains(task, frame);
-  int most = (int)ms_clamp(ms_panel_note_count(task, &plan->variant) / frame->lanes - 1, 0,
-                           MS_MOST_LEVELS);
+  int most =
+      (int)ms_clamp(ms_panel_note_count(&plan->variant) / frame->lanes - 1, 0, MS_MOST_LEVELS);
   while (frame->levels < most && chains << MS_LEVEL_BITS * frame->levels < tuning->relay_chains)
     frame->levels++;
   place_levels(task, chains, NO_RING, plan);

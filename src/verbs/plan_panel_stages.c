@@ -14,16 +14,11 @@ int ms_good_panel_rows(const ms_task *task, const ms_variant *variant) {
   return (int)ms_clamp(ROWS_FOR_A_SLOT * ms_slot_bytes(task, variant) / bytes, 1, MOST_GOOD_ROWS);
 }
 
-/* The totals in `PanelNotes` in kernels/panel.cu, and at least its size. */
-int ms_panel_note_count(const ms_task *task, const ms_variant *variant) {
-  bool small = variant->width * ms_accumulator_size(task) <= MS_SMALL_TOTAL_BYTES;
-  return variant->threads * (small ? MS_MOST_LEVELS + 1 : 1);
-}
-
+/* At least the size of `PanelNotes` in kernels/panel.cu. */
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant) {
   int words = (int)ms_divide_up((int64_t)variant->width * ms_accumulator_size(task), 4) +
               (task->rows > task->length || ms_task_is_segmented(task));
-  return NOTES_HEADER_BYTES + ms_panel_note_count(task, variant) * words * 4;
+  return NOTES_HEADER_BYTES + ms_panel_note_count(variant) * words * 4;
 }
 
 int ms_panel_gap_room(const ms_task *task, const ms_variant *variant) {

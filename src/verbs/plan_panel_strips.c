@@ -40,7 +40,7 @@ static int64_t widest_span(const ms_panel_draft *draft, int good_rows, ms_plan *
   variant->one_run = task->rows <= MOST_ONE_RUN_ROWS && columns >= variant->threads * width / 2;
   if (variant->one_run) return columns;
   int64_t packs = variant->threads / 2;
-  if (bands > 1 << MS_LEVEL_BITS) packs = ms_panel_note_count(task, variant) / (MS_MOST_LEVELS + 1);
+  if (bands > 1 << MS_LEVEL_BITS) packs = ms_panel_note_count(variant) / (MS_MOST_LEVELS + 1);
   return ms_clamp(columns, width, packs * width);
 }
 
@@ -111,12 +111,17 @@ static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
   share_columns(task, strips, variant->width, margin, &plan->frame);
 }
 
-/* Unaligned strips cost more than looking back from shorter panels does, most of all for bytes. But
- * only on a large array does a ring keep their scratch small. Otherwise it may grow by a tenth. */
+/* Unaligned strips cost more than looking back more often does, most of all for bytes. But only on
+ * a large array does a ring keep the scratch small. */
+bool ms_favours_one_strip(const ms_task *task) {
+  return ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors &&
+         !ms_rows_fill_sectors(task);
+}
+
+/* One strip is always worth a tenth more scratch. */
 static int fewest_rows_in_one_strip(const ms_task *task, int good_rows) {
-  bool large = ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors;
   int rows = good_rows - good_rows / 10;
-  if (!large || ms_rows_fill_sectors(task)) return rows;
+  if (!ms_favours_one_strip(task)) return rows;
   return (int)ms_clamp(ms_largest_element(task) == 1 ? FEW_ROWS / 2 : FEW_ROWS, 1, rows);
 }
 

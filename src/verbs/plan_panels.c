@@ -5,7 +5,7 @@
 #include "verbs/program.h"
 
 enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MANY_STRIPS = 64 };
-enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 20 };
+enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 20, MOST_NOTED_BYTES = 8 };
 
 /* Enough columns to make whole 32-bit words, if their accumulators are few enough. Elements are
  * better alone if they have many narrow parts, or if a few columns leave the last word short. */
@@ -67,6 +67,18 @@ static ms_tuning choose_tuning(const ms_task *task, const int *owners, const ms_
   return strip_bytes > usual.tile_bytes && strip_bytes <= larger.tile_bytes ? larger : usual;
 }
 
+/* Every level needs a note for each pack of a row. Notes take room from rows, so large totals get
+ * only one for each thread, and others no more than the widest likely strip needs. */
+static int choose_notes(const ms_task *task, const ms_variant *variant) {
+  int bytes = variant->width * ms_accumulator_size(task);
+  int usual = bytes <= MS_CELL_BYTES ? 2 : 1;
+  int64_t packs = ms_divide_up(task->columns, variant->width);
+  bool crowded =
+      packs <= variant->threads && packs * (MS_MOST_LEVELS + 1) > (int64_t)usual * variant->threads;
+  return bytes <= MOST_NOTED_BYTES && crowded && ms_favours_one_strip(task) ? MS_MOST_LEVELS + 1
+                                                                            : usual;
+}
+
 static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
   const ms_task *task = draft->task;
   variant->width = choose_width(task);
@@ -74,6 +86,7 @@ static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
   ms_tuning tuning = draft->tuning = choose_tuning(task, draft->owners, variant);
   variant->architecture = (uint8_t)tuning.architecture;
   variant->threads = MS_WARP * tuning.warps;
+  variant->notes = choose_notes(task, variant);
   while (variant->threads > MS_WARP && ms_panel_notes_bytes(task, variant) > tuning.tile_bytes / 2)
     variant->threads -= MS_WARP;
   variant->blocks = tuning.blocks;

@@ -22,10 +22,13 @@ typedef struct ms_panel_draft {
   bool writes_directly; /* so strips must be whole sectors of the result */
 } ms_panel_draft;
 
+static inline int ms_panel_note_count(const ms_variant *variant) {
+  return variant->threads * variant->notes;
+}
+
 /* ---- plan_panel_stages.c. A `gap` is the least after each row, or 0 if rows have none ---- */
 
 int ms_good_panel_rows(const ms_task *task, const ms_variant *variant);
-int ms_panel_note_count(const ms_task *task, const ms_variant *variant);
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant);
 /* What a stage sets aside for gaps, if it has any. */
 int ms_panel_gap_room(const ms_task *task, const ms_variant *variant);
@@ -40,6 +43,8 @@ int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 
 /* ---- plan_panel_strips.c, _runs.c, _movers.c and _levels.c ---- */
 
+/* Whether whole rows in shorter panels are better than strips. */
+bool ms_favours_one_strip(const ms_task *task);
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan);
 int ms_panel_gap(const ms_task *task, const ms_plan *plan);
 void ms_cut_panel_runs(const ms_task *task, ms_plan *plan);

@@ -43,7 +43,7 @@ static int longest_run(const ms_task *task, const ms_tuning *tuning) {
 
 /* The rows that tiles cover, were runs one row long. */
 static int64_t most_threads(const ms_tuning *tuning) {
-  return THREADS * ms_clamp(tuning->small_tiles, 0, THREADS);
+  return THREADS * ms_clamp(tuning->small_tiles, 1, THREADS);
 }
 
 /* A stream's chunks are of several sizes, and had better share one kernel. */
@@ -53,8 +53,9 @@ static bool fits_runs_of(const ms_task *task, int most) {
       ms_largest_element(task) > MOST_ELEMENT_BYTES)
     return false;
   ms_tuning tuning = tuning_of(task);
-  return task->rows * task->columns <=
-         ms_clamp(longest_run(task, &tuning), 0, most) * most_threads(&tuning);
+  return tuning.small_tiles &&
+         task->rows * task->columns <=
+             ms_clamp(longest_run(task, &tuning), 0, most) * most_threads(&tuning);
 }
 
 bool ms_suits_small(const ms_task *task) {

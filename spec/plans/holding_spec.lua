@@ -27,11 +27,7 @@ local function scan(T, operator, shape, options)
 end
 
 describe("tiles that are held", function()
-  local declare = paths.declarer(it, pending)
-  local function case(name, plan, call)
-    table.insert(plan, HELD)
-    declare(name, { holding = plan, call = call })
-  end
+  local case = paths.declarer_of(HELD, it, pending, "holding")
 
   case("form one chain", { "1 chain", "8 warps" },
     scan(Pair, compose, { rows(Pair) }, { final = true }))

@@ -9,16 +9,8 @@ local u8, u16, u32 = ms.u8, ms.u16, ms.u32
 
 local PANELS = "threads across the columns"
 
-local function declarer()
-  local declare = paths.declarer(it, pending)
-  return function(name, plan, call)
-    plan[#plan + 1] = PANELS
-    declare(name, { plan = plan, call = call })
-  end
-end
-
 describe("a wider result", function()
-  local case = declarer()
+  local case = paths.declarer_of(PANELS, it, pending)
 
   local function widening(T, shape, to, reverse)
     return function(maker)
@@ -37,7 +29,7 @@ describe("a wider result", function()
 end)
 
 describe("panels", function()
-  local case = declarer()
+  local case = paths.declarer_of(PANELS, it, pending)
 
   case("form one chain, in one piece", { "1 chain", "levels? of totals", "x0:.*one piece" },
     scan(u32, { rows(u32, 33), 33 }, { final = true }))
@@ -81,7 +73,7 @@ describe("panels", function()
 end)
 
 describe("a panel's rows", function()
-  local case = declarer()
+  local case = paths.declarer_of(PANELS, it, pending)
   local CHUNKS_IN, CHUNKS_OUT = "x0:.*aligned chunks", "y0:.*aligned chunks"
 
   case("overlap the next strip where they are not aligned",
@@ -133,7 +125,7 @@ describe("a panel's rows", function()
 end)
 
 describe("blocks that descend strips", function()
-  local case = declarer()
+  local case = paths.declarer_of(PANELS, it, pending)
   local DESCEND, wide = "descend strips", paths.MANY_CHAINS * 600 + 1
   local tall = rows(u8, wide)
 
@@ -157,7 +149,7 @@ describe("blocks that descend strips", function()
 end)
 
 describe("a panel's elements of narrow parts", function()
-  local case = declarer()
+  local case = paths.declarer_of(PANELS, it, pending)
 
   -- Between them, their totals fill and split a slot's cells in every way.
   for _, size in ipairs { 3, 5, 6, 7, 9, 11, 13 } do
@@ -185,7 +177,7 @@ describe("a panel's elements of narrow parts", function()
 end)
 
 describe("every alignment of a panel's rows", function()
-  local case = declarer()
+  local case = paths.declarer_of(PANELS, it, pending)
 
   -- Only the numbers in a launch differ between these, so they share a few kernels.
   for skew = 0, 31 do

@@ -146,4 +146,14 @@ function paths.declarer(it, pending)
   end
 end
 
+-- The same, for cases given as a name, patterns and a call, whose plans must also match `common`.
+-- `field` says which of a case's lists the patterns are; by default, "plan".
+function paths.declarer_of(common, it, pending, field)
+  local declare = paths.declarer(it, pending)
+  return function(name, patterns, call)
+    table.insert(patterns, common)
+    declare(name, { [field or "plan"] = patterns, call = call })
+  end
+end
+
 return paths

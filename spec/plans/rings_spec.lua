@@ -6,11 +6,7 @@ local paths = require "spec.plans.paths"
 local u8, u32 = ms.u8, ms.u32
 
 describe("chains that go round a ring", function()
-  local declare = paths.declarer(it, pending)
-  local function case(name, plan, call)
-    table.insert(plan, "posts in a ring")
-    declare(name, { plan = plan, call = call })
-  end
+  local case = paths.declarer_of("posts in a ring", it, pending)
 
   -- Rings are for large arrays, which are made here by repeating noise.
   local function scan_of_bytes(shape, options)

@@ -14,11 +14,7 @@ local TILE = THREADS * SHORTEST_RUN
 local MANY = support.emulated and 7 * TILE + 3 or 131 * TILE + 3
 
 describe("a small array", function()
-  local declare = paths.declarer(it, pending)
-  local function case(name, plan, call)
-    table.insert(plan, SMALL)
-    declare(name, { plan = plan, call = call })
-  end
+  local case = paths.declarer_of(SMALL, it, pending)
 
   for _, length in ipairs { 1, SHORTEST_RUN + 1, TILE - 1, TILE, TILE + 1, 2 * TILE, MANY } do
     case(("is scanned at a length of %d"):format(length), {},

@@ -73,6 +73,35 @@ struct alignas(4) FourBytes {
 };
 #endif
 
+// The optimiser works with it no earlier than this.
+MS_DEVICE unsigned pinned(unsigned word) {
+#if MS_INSTRUCTIONS
+  asm volatile("" : "+r"(word));
+#endif
+  return word;
+}
+
+// Plain C++ would clear the upper bits of each part first, on the busiest of the arithmetic units.
+MS_DEVICE unsigned word_of(ms_u16 low, ms_u16 high) {
+#if MS_INSTRUCTIONS
+  unsigned word;
+  asm("mov.b32 %0, {%1, %2};" : "=r"(word) : "h"(low), "h"(high));
+  return word;
+#else
+  return low | (unsigned)high << 16;
+#endif
+}
+
+MS_DEVICE ms_u16 half_of(ms_u8 low, ms_u8 high) {
+  ms_u16 half = high << 8;
+#if MS_INSTRUCTIONS
+  asm("add.u16 %0, %0, %1;" : "+h"(half) : "h"((ms_u16)low));
+  return half;
+#else
+  return half + low;
+#endif
+}
+
 // What is FLEETING goes to device memory, and should leave the caches first.
 template <bool FLEETING, class Type> MS_DEVICE void store_word(Type *to, Type word) {
 #if MS_INSTRUCTIONS
@@ -227,6 +256,12 @@ MS_DEVICE void bulk_expect(ms_u64 *arrival, unsigned bytes) {
                : "memory");
 }
 
+// Or several threads announce their own, and then one calls bulk_expect for no more.
+MS_DEVICE void bulk_expect_part(ms_u64 *arrival, unsigned bytes) {
+  asm volatile("mbarrier.expect_tx.shared.b64 [%0], %1;" ::"r"(shared_address(arrival)), "r"(bytes)
+               : "memory");
+}
+
 // On sm_120 a copy into a cluster's memory is a call into the driver, which sets gigabytes aside
 // for it. Compilers that know only sm_90 have no other form.
 #if __CUDA_ARCH__ >= 1000
@@ -291,6 +326,7 @@ MS_DEVICE void bulk_copy(char *to, const char *from, unsigned bytes) {
 MS_DEVICE void bulk_fence() {}
 MS_DEVICE void bulk_prepare(ms_u64 *) {}
 MS_DEVICE void bulk_expect(ms_u64 *, unsigned) {}
+MS_DEVICE void bulk_expect_part(ms_u64 *, unsigned) {}
 MS_DEVICE void bulk_fetch(char *shared, const char *global, unsigned bytes, ms_u64 *) {
   bulk_copy(shared, global, bytes);
 }

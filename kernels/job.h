@@ -19,8 +19,8 @@ typedef struct ms_step {
   ms_divisor extent;
 } ms_step;
 
-/* Eight totals of one level make one of the next. See levels.cuh. */
-enum { MS_LEVEL_BITS = 3, MS_MOST_LEVELS = 2 };
+/* A panel joins lists of totals. See panel_lookback.cuh. */
+enum { MS_MOST_LISTS = 4, MS_LONGEST_LIST = 7 };
 
 /* The start of every kernel's argument. Operands and captures follow it. */
 typedef struct ms_frame {
@@ -49,9 +49,11 @@ typedef struct ms_frame {
   int packs;   /* of MS_WIDTH columns, in the span */
   int lanes;   /* the threads for each run: one for each pack, and perhaps idle ones */
   int run;     /* the rows in one */
+  int reach;   /* the most runs that share a sequence, or 0 if each has whole ones */
+  int cuts;    /* if not 0, each sequence is cut into so many runs of its own */
   int stagger; /* between the short sequences of neighbouring threads */
-  int levels, ring_bits;
-  unsigned level_starts[MS_MOST_LEVELS + 1]; /* the entries of all the levels below each */
+  int group_bits, lag, lists, list_length, ring_bits; /* see panel_lookback.cuh */
+  unsigned prefixes;  /* how many entries of scratch are for those; totals follow */
   long long receipts; /* the word of scratch where they start, or 0 if no ring is gone round */
 } ms_frame;
 

@@ -3,24 +3,25 @@
 
 namespace ms {
 
-// What a block's threads tell each other: first each run's totals, then each level's.
+// What a block's threads tell each other: first each run's totals, then each list's.
 struct PanelNotes {
   static constexpr int COUNT = MS_THREADS * MS_NOTES;
 
-  Level levels[MS_MOST_LEVELS + 1];
+  Errands errands;
+  ms_u64 arrival;
   unsigned number;
   unsigned words[Total::WORDS][COUNT]; // so that neighbours' totals lie in different banks
 
-  MS_DEVICE Total get(int note) const {
-    Total total = {};
+  MS_DEVICE Note get(int place) const {
+    Note note;
 #pragma unroll
-    for (int i = 0; i < Total::WORDS; i++) total.set_word(i, words[i][note]);
-    return total;
+    for (int i = 0; i < Total::WORDS; i++) note.words[i] = words[i][place];
+    return note;
   }
 
-  MS_DEVICE void put(int note, const Total &total) {
+  MS_DEVICE void put(int place, const Note &note) {
 #pragma unroll
-    for (int i = 0; i < Total::WORDS; i++) words[i][note] = total.word(i);
+    for (int i = 0; i < Total::WORDS; i++) words[i][place] = note.words[i];
   }
 };
 static_assert(MS_STAGE_BYTES + sizeof(PanelNotes) <= MS_SHARED_BYTES, "the plan reserves them");
@@ -40,87 +41,105 @@ struct PanelScan {
 
   MS_DEVICE int runs() const { return small_quotient(tile.rows - 1, job.frame.run) + 1; }
 
-  MS_DEVICE Joiner joiner() const { return {context, MS_WIDTH}; }
+  // Without groups, the first list is always empty, and needs no room.
+  MS_DEVICE int note_of(int list, int pack) const {
+    return (job.frame.lists - 1 - list) * lanes + pack;
+  }
 
-  // Notes for each run the join of its total and all above it, in a fixed tree. The last is posted,
-  // unless level 0 is the top.
+  // Notes for each run the join of its total and all above it, in a fixed tree.
   MS_DEVICE void total_runs(Walkers walkers) const {
     lane.walk<false>(walkers);
-    Total total = walkers.total();
-    int count = runs();
+    OpenTotal total = OpenTotal::of(walkers);
+    int count = runs(), reach = MS_BATCHED ? job.frame.reach : count;
 #pragma unroll 1
-    for (int distance = 1; distance < count; distance *= 2) {
-      notes.put(threadIdx.x, total);
+    for (int distance = 1;; distance *= 2) {
+      Total closed = total.closed();
+      if (distance >= reach && run == count - 1 && lane.rows && job.frame.scratch &&
+          notes.errands.posts_own)
+        notes.errands.total.post(pack, closed);
+      notes.put(threadIdx.x, Note::of(closed));
       __syncthreads();
+      if (distance >= reach) break;
       if (lane.rows && run >= distance)
-        total = joiner()(notes.get(threadIdx.x - distance * lanes), total);
+        total.prepend(context, notes.get(threadIdx.x - distance * lanes));
       __syncthreads();
     }
-    if (job.frame.levels && lane.rows && run == count - 1) notes.levels[0].post(pack, total);
-    notes.put(threadIdx.x, total);
-    __syncthreads();
   }
 
-  MS_DEVICE void close_top(int pack, Total own) const {
-    const Level &top = notes.levels[job.frame.levels];
-    if (!top.closes) return;
-#pragma unroll 1
-    for (int level = 0; level <= job.frame.levels; level++)
-      if (notes.levels[level].count) own = joiner()(notes.get(level * lanes + pack), own);
-    top.post(pack, own);
-  }
-
-  // Teams of whole warps take the levels at once. An entry at level 1 is posted without waiting for
-  // the other teams, or else each would wait for the one before.
-  MS_DEVICE void look_back() const {
-    unsigned team_size = (lanes + 31u) / 32 * 32, teams = small_quotient(MS_THREADS, team_size);
-    unsigned team = small_quotient(threadIdx.x, team_size), member = threadIdx.x - team * team_size;
-    bool real = member * MS_WIDTH < tile.columns && team < teams;
-    Total own = {};
-    if (team == 0 && real) own = notes.get((runs() - 1) * lanes + member);
+  // Teams of whole warps take the lists at once. The first team is the first run, which has the
+  // panel's `own` total. It posts a group's total without waiting for the other lists, or else
+  // each group would wait for the one before.
+  MS_DEVICE void look_back(const Note &own) const {
+    unsigned team_size = (lanes + 31u) / 32 * 32, team = small_quotient(threadIdx.x, team_size);
+    unsigned member = threadIdx.x - team * team_size;
+    bool lone = 2 * team_size > MS_THREADS; // and so takes all the lists in turn
+    int end = lone && team == 0 ? job.frame.lists : ms_min_u32(team + !lone, job.frame.lists);
+    if (member * MS_WIDTH >= tile.columns) end = 0;
+    const Errands &errands = notes.errands;
     __syncthreads();
-    static_assert(MS_MOST_LEVELS == 2, "no level lies between 1 and the top");
-    int top = job.frame.levels, last = team + 1 < teams ? ms_min_u32(team, top) : top;
 #pragma unroll 1
-    for (int level = team; level <= last && real; level++) {
-      Total part = await_level(joiner(), notes.levels[level], member);
-      if (level == 0 && top > 1 && notes.levels[1].closes)
-        notes.levels[1].post(member, notes.levels[0].count ? joiner()(part, own) : own);
-      notes.put(level * lanes + member, part);
+    for (int list = team; list < end; list++) {
+      bool any = errands.lists[list].count;
+      Note part = own;
+      if (any) {
+        part = await_list(context, errands.lists[list], member);
+        notes.put(note_of(list, member), part);
+      }
+      if (list || !errands.posts_group) continue;
+      OpenTotal group = OpenTotal::of(part);
+      if (any) group.append(context, own);
+      errands.total.post(member, group.closed());
     }
     __syncthreads();
-    if (team == 0 && real) close_top(member, own);
   }
 
-  // Joins the levels' parts from the furthest, and then the runs above in the panel.
-  MS_DEVICE void resume(Walkers &walkers, const Total &above_in_panel) const {
-    Total total = {};
-    bool any = false;
+  // Joins the lists to the runs `above` in the panel. The first run has none, and gives the panel's
+  // total instead, for a first pass that posts the prefix.
+  MS_DEVICE void resume(Walkers &walkers, const Note &above) const {
+    const Errands &errands = notes.errands;
+    bool chained = job.frame.scratch;
+    int lists = 0; // a bit for each that is not empty
+#pragma unroll
+    for (int list = 0; list < MS_MOST_LISTS; list++)
+      lists |= (chained && errands.lists[list].count) << list;
+    OpenTotal total;
 #pragma unroll 1
-    for (int level = job.frame.scratch ? job.frame.levels : -1; level >= -1; level--) {
-      if (level < 0 ? run == 0 : !notes.levels[level].count) continue;
-      Total part = above_in_panel;
-      if (level >= 0) part = notes.get(level * lanes + pack);
-      total = any ? joiner()(total, part) : part;
-      any = true;
+    for (bool closing = chained && run == 0 && errands.posts_prefix;; closing = false) {
+      int left = lists;
+      auto next = [&] {
+        int list = __ffs(left) - 1;
+        left &= left - 1;
+        return notes.get(note_of(list, pack));
+      };
+      total = OpenTotal::of(closing || run > 0 || !left ? above : next());
+#pragma unroll 1
+      while (left) total.prepend(context, next());
+      if (!closing) break;
+      errands.prefix.post(pack, total.closed());
     }
-    walkers.resume(total, !any);
+    MS_EACH_COLUMN (i) ms_walker_resume(&walkers.column[i], total.row.value[i]);
   }
 
   MS_DEVICE void scan() const {
     Walkers walkers = lane.fresh_walkers();
-    total_runs(walkers);
-    Total above_in_panel = {};
-    if (run > 0) above_in_panel = notes.get(threadIdx.x - lanes);
-    if (job.frame.scratch) look_back();
-    if (!lane.rows || (ONLY_ENDS_MATTER && !lane.ends())) return;
-    resume(walkers, above_in_panel);
-    lane.walk<true>(walkers);
+    if (!MS_BATCHED || job.frame.reach) total_runs(walkers);
+    Note above = notes.get(run > 0 ? threadIdx.x - lanes : (runs() - 1) * lanes + pack);
+    if (job.frame.scratch) look_back(above);
+    bool writes = lane.rows && (!ONLY_ENDS_MATTER || lane.ends());
+    if (writes || (lane.rows && run == 0)) resume(walkers, above);
+    if (writes) lane.walk<true>(walkers);
   }
 };
 
-MS_DEVICE void request_panel(const ms_job &job, const Tile &tile, unsigned number) {
-#define MS_LOAD_PANEL(name) PanelStage<operand::name>(job, tile).load();
+// Until the last panel has left it.
+MS_DEVICE void await_stage() {
+  if (STORES_IN_BULK) bulk_await_stores<0>();
+  __syncthreads();
+}
+
+MS_DEVICE void request_panel(const ms_job &job, const Tile &tile, unsigned number,
+                             ms_u64 *arrival) {
+#define MS_LOAD_PANEL(name) PanelStage<operand::name>(job, tile).load(arrival);
   MS_READ_OPERANDS(MS_LOAD_PANEL)
   if (job.frame.ahead && number + job.frame.ahead < job.frame.tiles) {
     Tile later = tile_of(job.frame, number + (unsigned)job.frame.ahead);
@@ -129,9 +148,13 @@ MS_DEVICE void request_panel(const ms_job &job, const Tile &tile, unsigned numbe
   }
 }
 
-MS_DEVICE void await_panel(const ms_job &job, const Tile &tile) {
+MS_DEVICE void await_panel(const ms_job &job, const Tile &tile, ms_u64 *arrival, unsigned turn) {
   await_fetches();
   __syncthreads();
+  if constexpr (LOADS_IN_BULK) {
+    if (threadIdx.x == 0) bulk_expect(arrival, 0); // all the parts have been announced
+    bulk_await_fetches(arrival, turn);
+  }
   if (MS_RAGGED && MS_GAPPED && tile.columns % MS_WIDTH) {
 #define MS_COMPLETE_PACKS(name) PanelStage<operand::name>(job, tile).complete_packs();
     MS_READ_OPERANDS(MS_COMPLETE_PACKS)
@@ -140,25 +163,27 @@ MS_DEVICE void await_panel(const ms_job &job, const Tile &tile) {
 }
 
 MS_DEVICE void store_panel(const ms_job &job, const Tile &tile) {
+  if (LOADS_IN_BULK || STORES_IN_BULK) bulk_fence();
+  __syncthreads();
 #define MS_STORE_PANEL(name) PanelStage<operand::name>(job, tile).store();
   MS_EACH_OUTPUTS(MS_STORE_PANEL)
 }
 
 // A panel that is one run is walked only once. Either it holds whole sequences, or its block takes
 // the whole strip (MS_DESCENDS): each thread then has one pack, and keeps its walkers all the way.
-MS_DEVICE void walk_panels(const ms_job &job, ms_context &context) {
+MS_DEVICE void walk_panels(const ms_job &job, ms_context &context, PanelNotes &notes) {
   Walkers walkers = {};
-  for (unsigned number = blockIdx.x;; __syncthreads()) {
+  for (unsigned number = blockIdx.x, turn = 0;; turn++) {
+    await_stage();
     Tile tile = tile_of(job.frame, number);
-    request_panel(job, tile, number);
-    await_panel(job, tile);
+    request_panel(job, tile, number, &notes.arrival);
+    await_panel(job, tile, &notes.arrival, turn);
 #pragma unroll 1
     for (int pack = threadIdx.x; pack * MS_WIDTH < tile.columns; pack += MS_THREADS) {
       if (!MS_DESCENDS) walkers = {};
       Lane(job, context, tile, 0, pack).walk<true>(walkers);
       MS_EACH_COLUMN (i) ms_walker_anchor(&context, &walkers.column[i]);
     }
-    __syncthreads();
     store_panel(job, tile);
     if (!MS_DESCENDS || (number += gridDim.x) >= job.frame.tiles) break;
   }
@@ -166,22 +191,21 @@ MS_DEVICE void walk_panels(const ms_job &job, ms_context &context) {
 
 MS_DEVICE void scan_panels(const ms_job &job, ms_context &context, PanelNotes &notes) {
   const ms_frame &frame = job.frame;
+  unsigned turn = 0;
   do {
-    // Later panels wait from the moment that a number is drawn, so that is not done in advance.
-    if (threadIdx.x == 0) notes.number = draw_tile(frame);
-    __syncthreads();
+    // Later panels wait from the moment that a number is drawn, so that waits until the last store.
+    if (threadIdx.x == MS_THREADS - 1) notes.number = draw_tile(frame);
+    await_stage();
     unsigned number = notes.number;
     if (number >= frame.tiles) break;
     Tile tile = tile_of(frame, number);
-    request_panel(job, tile, number);
-    if (frame.scratch && threadIdx.x <= frame.levels)
-      notes.levels[threadIdx.x] = level_of(frame, tile, threadIdx.x);
+    request_panel(job, tile, number, &notes.arrival);
+    if (frame.scratch && threadIdx.x < 32) plan_errands(frame, tile, notes.errands);
     if (frame.receipts) await_receipts(frame, tile, number);
-    await_panel(job, tile);
+    await_panel(job, tile, &notes.arrival, turn++);
     PanelScan(job, context, tile, notes).scan();
-    __syncthreads();
-    if (frame.receipts && threadIdx.x == MS_THREADS - 1) leave_receipt(frame, number);
     store_panel(job, tile);
+    if (frame.receipts && threadIdx.x == MS_THREADS / 2) leave_receipt(frame, number);
   } while (frame.scratch);
 }
 
@@ -192,9 +216,11 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
   using namespace ms;
   ms_context context = ms_context_of(&job);
   PanelNotes &notes = *(PanelNotes *)(shared_memory() + MS_STAGE_BYTES);
+  if (LOADS_IN_BULK && threadIdx.x == 0) bulk_prepare(&notes.arrival);
   if constexpr (MS_ONE_RUN)
-    walk_panels(job, context);
+    walk_panels(job, context, notes);
   else
     scan_panels(job, context, notes);
+  if (STORES_IN_BULK) bulk_await_stores<0>();
   ms_report_fault(&job, &context);
 }

@@ -2,7 +2,8 @@
 //
 // A panel is a tile of up to `span` columns, cut into `packs` of MS_WIDTH columns and into runs of
 // `run` rows. Neighbouring threads take neighbouring packs, so they reach different banks however
-// the rows are aligned. None of those numbers is compiled in.
+// the rows are aligned. Where it holds whole sequences, each may be cut by itself, so that a warp's
+// threads all meet the ends together. None of those numbers is compiled in.
 
 namespace ms {
 
@@ -17,7 +18,13 @@ struct Lane {
   MS_DEVICE Lane(const ms_job &job, ms_context &context, const Tile &tile, int run, int pack)
       : job(job), context(context), tile(tile),
         row(run * job.frame.run), columns{pack * MS_WIDTH, tile.columns - 1} {
-    rows = columns.first < tile.columns ? clamp(tile.rows - row, job.frame.run) : 0;
+    int end = tile.rows;
+    if (MS_BATCHED && !MS_ONE_RUN && job.frame.cuts) {
+      int sequence = small_quotient(run, job.frame.cuts), length = (int)job.frame.length.value;
+      row += sequence * (length - job.frame.cuts * job.frame.run);
+      end = ms_min_u32(end, (sequence + 1) * length);
+    }
+    rows = columns.first < tile.columns ? clamp(end - row, job.frame.run) : 0;
   }
 
   MS_DEVICE Walkers fresh_walkers() const {

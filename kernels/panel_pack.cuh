@@ -2,19 +2,19 @@
 
 namespace ms {
 
-// A thread's columns in its panel. Where they run past the edge, the last real one stands in, so
+// A thread's columns in its panel. Where they run past the edge, its first one stands in, so
 // the operator sees only real data, and nothing is tested at each element.
 struct Columns {
   int first, last;
 
   MS_DEVICE int operator[](int i) const {
-    return i && MS_RAGGED ? ms_min_u32(first + i, last) : first + i;
+    return MS_RAGGED && first + i > last ? first : first + i;
   }
 };
 
 // Where one operand's columns lie, in the row that a thread is about to take.
 struct PackCursor {
-  // Rows with gaps have room to repeat their last column. Elsewhere, the next row follows it.
+  // Rows with gaps have room for such stand-ins. Elsewhere, the next row follows at once.
   static constexpr bool CUT_SHORT = MS_RAGGED && !MS_GAPPED;
   unsigned start_place;
   int pitch;
@@ -27,7 +27,7 @@ struct PackCursor {
     Layout layout = layout_of<Operand>(job, tile);
     pitch = layout.pitch;
     passed = 0;
-    last = CUT_SHORT ? columns[MS_WIDTH - 1] - columns.first : MS_WIDTH - 1;
+    last = CUT_SHORT ? ms_min_u32(columns.last - columns.first, MS_WIDTH - 1) : MS_WIDTH - 1;
     start_place = layout.origin + row * pitch + columns.first * SPACING<Operand>;
     MS_OPAQUE("r", start_place);
   }
@@ -61,10 +61,10 @@ struct PackCursor {
     memcpy(&value, words, sizeof value);
   }
 
-  // One instruction both shifts four bytes and repeats the last real one.
+  // One instruction both shifts four bytes and puts the first in place of those past the edge.
   template <class T> MS_DEVICE void load_bytes_around(int down, T &value) const {
     const unsigned *words = pointer<unsigned>(place(down) & ~3u);
-    unsigned choice = ms_min_u32(last, 1) << 4 | ms_min_u32(last, 2) << 8 | last << 12;
+    unsigned choice = 0x3210 & 0xFFFF >> 4 * (3 - last);
     unsigned word = __byte_perm(words[0], words[1], choice + place(down) % 4 * 0x1111);
     memcpy(&value, &word, sizeof value);
   }
@@ -86,6 +86,45 @@ struct PackCursor {
     }
   }
 
+  // The aligned words within a value, and at each end as many units as could lie outside those.
+  template <int UNIT, class T> MS_DEVICE void store_within(int down, const T &value) const {
+    constexpr int BYTES = sizeof value, COUNT = BYTES / UNIT, EDGE = 4 / UNIT - 1;
+    Word<UNIT> units[COUNT];
+    memcpy(units, &value, BYTES);
+    auto unit = [&](int i) { return i < COUNT ? units[i] : 0; };
+    auto half = [&](int i) { return UNIT == 1 ? half_of(unit(2 * i), unit(2 * i + 1)) : unit(i); };
+    auto word = [&](int i) { return word_of(half(2 * i), half(2 * i + 1)); };
+    unsigned head = -place(down) % 4;
+#pragma unroll
+    for (int i = 0; i < EDGE; i++) {
+      pointer<Word<UNIT>>(place(down))[i] = units[i];
+      pointer<Word<UNIT>>(place(down))[COUNT - 1 - i] = units[COUNT - 1 - i];
+    }
+#pragma unroll
+    for (int i = 0; i < BYTES / 4; i++)
+      if (4 * i + 8 - UNIT <= BYTES || head + 4 * i + 4 <= BYTES)
+        pointer<unsigned>(place(down) + head)[i] = __funnelshift_r(word(i), word(i + 1), head * 8);
+  }
+
+  // Puts copies of the first column, which lies in two words, in place of those past the edge.
+  template <int SIZE, class T> MS_DEVICE void repeat_first(T &value) const {
+    unsigned words[sizeof value / 4];
+    memcpy(words, &value, sizeof value);
+    unsigned low = words[0], high = words[SIZE > 4];
+#pragma unroll
+    for (int i = SIZE / 4; i < sizeof value / 4; i++) {
+      unsigned choice = 0, sources = 0;
+#pragma unroll
+      for (int byte = 0; byte < 4; byte++) {
+        int at = 4 * i + byte;
+        sources |= at % SIZE << 4 * byte;
+        choice |= (is_real(at / SIZE) ? byte : 4 + (SIZE > 4 ? byte : at % SIZE)) << 4 * byte;
+      }
+      words[i] = __byte_perm(words[i], SIZE > 4 ? __byte_perm(low, high, sources) : low, choice);
+    }
+    memcpy(&value, words, sizeof value);
+  }
+
   template <class Operand> MS_DEVICE void load(int down, Pack<Operand, MS_WIDTH> &pack) const {
     constexpr int BYTES = sizeof pack, AROUND = (BYTES + 7 - Operand::UNIT) / 4;
     if constexpr (IS<Operand, MS_PACKED>) {
@@ -94,13 +133,15 @@ struct PackCursor {
       return load_bytes_around(down, pack);
     } else if constexpr (MS_READS_AROUND && AROUND < BYTES / Operand::UNIT) {
       load_around<AROUND>(down, pack);
+      if constexpr (CUT_SHORT && BYTES % 4 == 0 && Operand::SIZE <= 8)
+        return repeat_first<Operand::SIZE>(pack);
     } else {
       MS_EACH_COLUMN (i)
         if (is_real(i)) load_words<Operand::UNIT>(pack.item[i], address<Operand>(down, i));
     }
     if constexpr (CUT_SHORT)
       MS_EACH_COLUMN (i)
-        if (!is_real(i)) pack.item[i] = pack.item[i - 1];
+        if (!is_real(i)) pack.item[i] = pack.item[0];
   }
 
   template <class Operand>
@@ -108,6 +149,8 @@ struct PackCursor {
     constexpr int BYTES = sizeof pack, UNIT = Operand::UNIT;
     if constexpr (IS<Operand, MS_PACKED>) {
       store_words<WIDEST_UNIT<BYTES>>(address<Operand>(down, 0), pack);
+    } else if constexpr (!CUT_SHORT && UNIT < 4 && BYTES / UNIT > 12) {
+      store_within<UNIT>(down, pack);
     } else if constexpr (MS_WIDTH == 1 && UNIT < 4 && BYTES / UNIT % 2 && BYTES / UNIT > 4) {
       store_pairs<UNIT>(down, pack);
     } else {

@@ -5,7 +5,8 @@
 // gap after each row (MS_GAPPED), unless the panel is one piece of memory. Chunks load faster if
 // they keep their place in a sector too, as the plan's gap mostly arranges. An input whose rows are
 // aligned otherwise than the output's may be MS_SHIFTED on its way. Other views move element by
-// element. Every thread of the block calls `load`, `store` and `prefetch`.
+// element. Chunks may go by the bulk copy engine (MS_BULK). Every thread of the block calls `load`,
+// `store` and `prefetch`.
 
 namespace ms {
 
@@ -143,7 +144,26 @@ template <class Operand> struct PanelStage {
     }
   }
 
-  template <bool LOADING> MS_DEVICE void move_chunks(Reach reach) const {
+  // A warp asks the engine for one piece at a time, so pieces are dealt to the warps in turn.
+  template <bool LOADING> MS_DEVICE void move_in_bulk(Reach reach, ms_u64 *arrival) const {
+#pragma unroll 1
+    for (int piece = lane() * (MS_THREADS / 32) + threadIdx.x / 32; piece < pieces;
+         piece += MS_THREADS) {
+      Range chunks = chunks_in(piece, range_of(piece, reach));
+      Spot first = spot(piece, chunks.low);
+      int bytes = chunks.high - chunks.low;
+      if (bytes <= 0) continue;
+      if constexpr (LOADING) {
+        bulk_expect_part(arrival, bytes);
+        bulk_fetch(shared_pointer(first.shared), first.global, bytes, arrival);
+      } else {
+        bulk_store(first.global, shared_pointer(first.shared), bytes);
+      }
+    }
+  }
+
+  template <bool LOADING> MS_DEVICE void move_chunks(Reach reach, ms_u64 *arrival = nullptr) const {
+    if constexpr (IS<Operand, MS_BULK>) return move_in_bulk<LOADING>(reach, arrival);
     if constexpr (FLAT || MS_ONE_RUN) return move_chunks_along<LOADING>(reach);
     int most = (reach.high - reach.low + reach.high_shared * (MS_SECTOR_BYTES - 1)) / CHUNK;
     if (most == 0) return;
@@ -155,16 +175,32 @@ template <class Operand> struct PanelStage {
     });
   }
 
-  // Moves what lies before and after a piece's whole chunks.
+  // Moves a range's first BYTES if they are there and, while units are RISING, off a boundary. Then
+  // does the rest, between the read and the write, so that all reads are under way at once.
+  template <int BYTES, bool LOADING, bool RISING>
+  MS_DEVICE void move_edge_units(int piece, Range range) const {
+    if constexpr (BYTES == CHUNK) {
+      range.low += (range.high - range.low) & -CHUNK;
+      move_edge_units<CHUNK / 2, LOADING, false>(piece, range);
+    } else if constexpr (BYTES >= UNIT) {
+      Spot at = spot(piece, range.low);
+      Word<BYTES> *global = (Word<BYTES> *)at.global, word = 0;
+      Word<BYTES> *shared = (Word<BYTES> *)shared_pointer(at.shared);
+      bool taken = (!RISING || at.shared & BYTES) && range.low + BYTES <= range.high;
+      if (taken) word = *(LOADING ? global : shared), range.low += BYTES;
+      move_edge_units<(RISING ? 2 * BYTES : BYTES / 2), LOADING, RISING>(piece, range);
+      if (taken) *(LOADING ? shared : global) = word;
+    }
+  }
+
+  // Moves what lies before a piece's whole chunks in ever wider units, and the rest in narrower.
   template <bool LOADING> MS_DEVICE void move_edges(Reach reach) const {
     if (UNIT == CHUNK || (reach.low_shared && reach.high_shared) || aligned()) return;
-    int ends = reach.low_shared || reach.high_shared ? 1 : 2;
-    move_down<UNIT, LOADING>(ends * CHUNK / UNIT, [&](int piece, int unit, int &byte) {
-      Range range = range_of(piece, reach), chunks = chunks_in(piece, range);
-      byte = range.low + unit * UNIT;
-      if (byte >= chunks.low && chunks.high > chunks.low) byte += chunks.high - chunks.low;
-      return byte < range.high;
-    });
+#pragma unroll 1
+    for (int piece = MS_THREADS - 1 - threadIdx.x; piece < pieces; piece += MS_THREADS) {
+      Range range = range_of(piece, reach);
+      if (range.low < range.high) move_edge_units<UNIT, LOADING, true>(piece, range);
+    }
   }
 
   // Neighbouring threads go along whichever axis is the closer in memory.
@@ -211,12 +247,12 @@ template <class Operand> struct PanelStage {
     });
   }
 
-  MS_DEVICE void load() const {
+  MS_DEVICE void load(ms_u64 *arrival) const {
     if constexpr (IS<Operand, MS_CHUNKED>) {
       // Chunks may take in their neighbours' bytes, given room, but none from outside the array.
       bool loose = (MS_GAPPED || FLAT) && is_inner<1>();
       int excess = loose && !aligned() ? CHUNK - 1 : 0;
-      move_chunks<true>({-excess, bytes + excess});
+      move_chunks<true>({-excess, bytes + excess}, arrival);
       if (!loose) move_edges<true>({0, bytes});
     } else if constexpr (IS<Operand, MS_STAGED>) {
       if constexpr (IS<Operand, MS_SHIFTED>)
@@ -226,17 +262,18 @@ template <class Operand> struct PanelStage {
     }
   }
 
-  // Fills up each row's last pack with copies of its last element.
+  // Fills up each row's last pack with copies of its first element.
   MS_DEVICE void complete_packs() const {
     if constexpr (IS<Operand, MS_STAGED>) {
 #pragma unroll 1
       for (int row = threadIdx.x; row < tile.rows; row += MS_THREADS) {
-        char *last = shared_pointer(layout.origin + row * layout.pitch + (tile.columns - 1) * SIZE);
+        int real = tile.columns % MS_WIDTH;
+        char *pack =
+            shared_pointer(layout.origin + row * layout.pitch + (tile.columns - real) * SIZE);
         typename Operand::Element element;
-        load_words<UNIT>(element, last);
+        load_words<UNIT>(element, pack);
 #pragma unroll 1
-        for (int i = 1; (tile.columns - 1 + i) % MS_WIDTH; i++)
-          store_words<UNIT>(last + i * SIZE, element);
+        for (int i = real; i < MS_WIDTH; i++) store_words<UNIT>(pack + i * SIZE, element);
       }
     }
   }

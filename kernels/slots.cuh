@@ -50,9 +50,11 @@ struct Slots {
     return PAIRS ? cells + ((ms_u64)part * count + slot) * 2 : cells + slot;
   }
 
-  // A later one, where such rows lie end to end.
-  MS_DEVICE Slots following(unsigned rows) const {
-    return {cells + rows * count * SLOT_CELLS, count, epoch};
+  // Both ask L2 for slots: a part of one, or all but the ends of the row.
+  MS_DEVICE void warm(unsigned slot, int part) const { prefetch_line((char *)place(slot, part)); }
+  MS_DEVICE void warm() const {
+    unsigned skew = (ms_u64)cells / sizeof *cells % 2, pairs = (count * SLOT_CELLS - skew) / 2;
+    if (pairs) bulk_prefetch((char *)(cells + skew), pairs * sizeof(CellPair));
   }
 
   MS_DEVICE void post(unsigned slot, const Total &total) const {

@@ -25,6 +25,10 @@ MS_OPERANDS(MS_DEFINE_OPERAND)
 template <class Operand, int FLAG> constexpr bool IS = (Operand::FLAGS & FLAG) != 0;
 template <int BYTES> constexpr int WIDEST_UNIT = (BYTES & -BYTES) < 16 ? (BYTES & -BYTES) : 16;
 
+#define MS_IS_BULK(name) || IS<operand::name, MS_BULK>
+constexpr bool LOADS_IN_BULK = false MS_READ_OPERANDS(MS_IS_BULK);
+constexpr bool STORES_IN_BULK = false MS_EACH_OUTPUTS(MS_IS_BULK);
+
 // Longer loops stay rolled: their values would not fit in registers anyway.
 template <int WORDS, int COUNT = WORDS>
 constexpr int UNROLLED = WORDS <= (MS_LARGE_ACCUMULATOR ? 16 : 66) ? COUNT : 1;

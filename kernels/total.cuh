@@ -22,9 +22,9 @@ struct Values {
 
   MS_DEVICE void operator=(const Row &row) {
     auto byte = [&](int i) { return i < BYTES ? ((const ms_u8 *)&row)[i] : 0; };
-    auto pair = [&](int i) { return __byte_perm(byte(i), byte(i + 1), 0x40); };
+    auto pair = [&](int i) { return half_of(byte(i), byte(i + 1)); };
 #pragma unroll
-    for (int i = 0; i < WORDS; i++) words[i] = __byte_perm(pair(4 * i), pair(4 * i + 2), 0x5410);
+    for (int i = 0; i < WORDS; i++) words[i] = word_of(pair(4 * i), pair(4 * i + 2));
   }
 };
 using OpenRow = Row;

@@ -2,10 +2,6 @@
 
 namespace ms {
 
-#define MS_IS_BULK(name) || IS<operand::name, MS_BULK>
-constexpr bool LOADS_IN_BULK = false MS_READ_OPERANDS(MS_IS_BULK);
-constexpr bool STORES_IN_BULK = false MS_EACH_OUTPUTS(MS_IS_BULK);
-
 template <class Operand, int = (Operand::FLAGS & (MS_STAGED | MS_BULK | MS_SHIFTED))>
 struct MoverOf {
   using Type = BulkStage<Operand>;

@@ -54,8 +54,12 @@ describe("tiles that look back", function()
     call = scan(words(19), { rows(words(19)) }),
   })
   case("keep totals of many bytes in words", {
-    plan = { "1 chain.*end to end" },
-    call = scan(ms.vector(u8, 45), { 3, rows(u8, 3 * 45) }, { axis = 2, final = true }),
+    plan = { "through shared memory", "1 chain" },
+    call = scan(ms.vector(u8, 45), { rows(u8, 45) }, { final = true }),
+  })
+  case("restart such totals", {
+    plan = { "through shared memory", "1 chain.*end to end" },
+    call = paths.reduce(ms.vector(u8, 45), { 3, rows(u8, 3 * 45) }),
   })
   case("post totals too large for registers", {
     plan = { "1 chain" },

@@ -31,13 +31,13 @@ end)
 describe("panels", function()
   local case = paths.declarer_of(PANELS, it, pending)
 
-  case("form one chain, in one piece", { "1 chain", "levels? of totals", "x0:.*one piece" },
+  case("form one chain, in one piece", { "1 chain", "back over %d groups", "x0:.*one piece" },
     scan(u32, { rows(u32, 33), 33 }, { final = true }))
   case("hand their results on where strips are many", { "hands its result" },
     scan(u32, { rows(u32, 64 * paths.MANY_CHAINS), 64 * paths.MANY_CHAINS }))
   case("hold long sequences side by side", { "side by side" },
     scan(u32, { 2, rows(u32, 2 * 133), 133 }, { axis = 2, init = 77, exclusive = true }))
-  case("hold sequences end to end", { "end to end", "levels? of totals" },
+  case("hold sequences end to end", { "end to end", "back over %d groups" },
     scan(u32, { rows(u32, 601 * 50), 601, 50 }, { axis = 2, final = true }))
   case("hold whole sequences", { "none waits" },
     scan(u16, { rows(u16, 131 * 53), 131, 53 }, { axis = 2, final = true }))
@@ -136,7 +136,7 @@ describe("blocks that descend strips", function()
   case("take one sequence each", { DESCEND },
     scan(u8, { 2, rows(u8, 2 * wide), wide }, { axis = 2, final = true }))
   case("hold elements of an odd size", { DESCEND },
-    scan(ms.vector(u8, 7), { rows(u8, wide), paths.MANY_CHAINS * 90 + 1 }))
+    scan(ms.vector(u8, 9), { rows(u8, wide), paths.MANY_CHAINS * 90 + 1 }))
   case("restart at keys", { DESCEND, "keys:" }, function(maker)
     local verb, f, x, options = scan(u8, { tall, wide })(maker)
     options.keys = ms.cumsum(maker:flags(tall, 40), { type = u16 })
@@ -171,9 +171,35 @@ describe("a panel's elements of narrow parts", function()
     case(("leave the next row alone after %d of %s"):format(columns, tostring(T)),
       { "x0:.*one piece" }, scan(T, { rows(T, columns), columns }, { final = true }))
   end
+  for _, each in ipairs { { 3, 130 }, { 3, 131 }, { 5, 129 }, { 7, 130 }, { 7, 131 } } do
+    local T, columns = ms.vector(u8, each[1]), each[2]
+    case(("fill up the last pack of %d columns of %s"):format(columns, tostring(T)),
+      { "x0:.*one piece" }, scan(T, { 99, columns }, { init = T(), final = true }))
+  end
+  for _, T in ipairs { ms.vector(u8, 14), ms.vector(u8, 15), ms.vector(u8, 63),
+    ms.vector(u16, 13), ms.vector(u16, 31) } do
+    case(("are stored as the words within them, as %s"):format(tostring(T)), { "x0:.*one piece" },
+      scan(T, { rows(T, 4 * 5), 5 }, { from = { skip = 1 }, to = { skip = 1 } }))
+  end
   case("restart totals that are kept in words", { "end to end" },
     scan(ms.vector(u8, 35), { 29, 431, 9 }, { axis = 2, final = true }))
   case("lie in panels however few the columns", {}, scan(ms.vector(u8, 21), { 9001, 5 }))
+end)
+
+describe("a panel of whole sequences", function()
+  local case = paths.declarer_of("none waits", it, pending)
+  local Wide = ms.vector(u8, 21)
+
+  -- They are shorter than a run, about as long, and cut into several with a short last one.
+  for _, length in ipairs { 2, 7, 19, 23, 33, 65, 301 } do
+    case(("takes one column of %d large elements"):format(length), { PANELS, "by 1 columns" },
+      scan(Wide, { rows(Wide, 4 * length), length }, { axis = 2, final = true }))
+    case(("takes three of %d, backwards from a seed"):format(length), { PANELS },
+      scan(Wide, { rows(Wide, 12 * length), length, 3 },
+        { axis = 2, reverse = true, init = Wide(), exclusive = true }))
+  end
+  case("takes one column of a view", { PANELS, "x0:.*1 byte at a time" },
+    scan(Wide, { 1001, 33 }, { axis = 2, from = { strides = { 70, 2 } } }))
 end)
 
 describe("every alignment of a panel's rows", function()
@@ -183,9 +209,9 @@ describe("every alignment of a panel's rows", function()
   for skew = 0, 31 do
     local layouts = { from = { skip = skew }, to = { skip = skew } }
     case(("is right at offset %d, in strips"):format(skew), { "overlap" },
-      scan(u8, { 901, 465 + skew * 6 }, layouts))
+      scan(u8, { 901, 565 + skew * 6 }, layouts))
     case(("is right at offset %d, shifted"):format(skew), { "shifted" },
-      scan(u8, { 901, 465 + skew * 6 }, { from = { skip = skew }, to = { skip = skew * 3 + 1 } }))
+      scan(u8, { 901, 565 + skew * 6 }, { from = { skip = skew }, to = { skip = skew * 3 + 1 } }))
     case(("is right at offset %d, in one run"):format(skew), { "takes all the rows" },
       scan(u8, { 5, 30001 + skew * 2 }, layouts))
   end
@@ -204,6 +230,28 @@ describe("a panel's last pack, where columns run out", function()
     it(("shows the operator only real data, at %d by %d"):format(shape[1], shape[2]), function()
       local x = ms.map("ms.u8(b % 255 + 1)", { ms.zeros(shape, u8), ms.index(2) })
       assert.is_true(x:tobytes() == ms.scan(same, x, { axis = 1, type = u8 }):tobytes())
+    end)
+  end
+end)
+
+describe("a panel's last pack of larger elements", function()
+  for _, size in ipairs { 3, 5, 7 } do
+    local T = ms.vector(u8, size)
+    local same = ms.fn([[function(p, q)
+      for i = 1, #p do assert(p[i] == q[i] and p[i] == p[1] + i - 1, "mixed columns") end
+      return q
+    end]])
+    local count_up = ms.fn([[function(_, column)
+      local r = T()
+      for i = 1, #r do r[i] = column % 200 + i end
+      return r
+    end]], { T = T })
+
+    it(("shows the operator only real data, at %d bytes"):format(size), function()
+      for columns = 129, 131 do
+        local x = ms.map(count_up, { ms.zeros({ 100, columns }, u8), ms.index(2) })
+        assert.is_true(x:tobytes() == ms.scan(same, x, { axis = 1 }):tobytes())
+      end
     end)
   end
 end)

@@ -32,7 +32,21 @@ describe("chains that go round a ring", function()
   case("reduce to a wider type, in strips", { "%d chains" },
     scan_of_bytes({ 1, tall(1000), 1000 }, { type = u32 }))
   case("hand their results on", { "hands its result" },
-    scan_of_bytes({ 1, tall(50 * paths.MANY_CHAINS), 50 * paths.MANY_CHAINS }, { type = u32 }))
+    scan_of_bytes({ 1, tall(128 * paths.MANY_CHAINS), 128 * paths.MANY_CHAINS }, { type = u32 }))
+end)
+
+describe("panels of narrow elements in a large array", function()
+  local case = paths.declarer_of("threads across the columns", it, pending)
+  local T = ms.vector(u8, 33)
+
+  -- Such panels have about 80 rows, but one that is a single run must have them all.
+  for _, length in ipairs { 81, 100, 128, 129 } do
+    case(("take %d rows"):format(length), {}, function(maker)
+      local columns = math.floor(4.8 * paths.BYTES / T.size / length / 32) * 32
+      local x = maker:view(T, { length, columns }, { strides = { 997, 1 } })
+      return ms.scan, paths.operator(T), x, { axis = 1, check = false }
+    end)
+  end
 end)
 
 describe("a plan", function()

@@ -84,7 +84,7 @@ describe("a scan of short sequences", function()
 
   case("takes one column", {
     plan = { SHORT },
-    call = scan(u8, batch(u8, 21), { axis = 2, final = true, init = 77, exclusive = true }),
+    call = scan(u8, batch(u8, 20), { axis = 2, final = true, init = 77, exclusive = true }),
   })
   case("takes words of columns, backwards and in place", {
     plan = { SHORT, "x0:.*together.*mirrored", "y0:.*together.*mirrored" },

@@ -38,7 +38,7 @@ static void describe_mover(ms_text *text, const ms_variant *variant, const ms_ac
   int algorithm = variant->algorithm;
   bool tiled = algorithm == MS_ALGORITHM_SCAN || algorithm == MS_ALGORITHM_MAP_STAGED;
   bool short_tiles = algorithm == MS_ALGORITHM_SHORT || algorithm == MS_ALGORITHM_SMALL;
-  if (access->flags & MS_BULK)
+  if (access->flags & MS_BULK && !(access->flags & MS_CHUNKED))
     ms_text_format(text, ", staged by bulk copies");
   else if (!(access->flags & MS_STAGED) && access->flags & (MS_STEADY | MS_PERIODIC))
     ms_text_format(text, ", repeated, so read where it lies");
@@ -50,6 +50,8 @@ static void describe_mover(ms_text *text, const ms_variant *variant, const ms_ac
   else
     ms_text_format(text, ", %s %d byte%s at a time", access->flags & MS_STAGED ? "staged" : "moved",
                    access->unit, plural(access->unit));
+  if (access->flags & MS_BULK && access->flags & MS_CHUNKED)
+    ms_text_format(text, " by bulk copies");
   if (access->flags & MS_STAGED && access->padding) ms_text_format(text, ", padded");
   for (size_t i = 0; i < sizeof MANNERS / sizeof *MANNERS; i++)
     if (access->flags & MANNERS[i].flag) ms_text_format(text, ", %s", MANNERS[i].words);
@@ -87,9 +89,9 @@ static void describe_chains(ms_text *text, const ms_plan *plan) {
                  plural(frame->chains.value), frame->bands);
   if (variant->interleaved) ms_text_format(text, ", with sequences side by side");
   if (variant->batched) ms_text_format(text, ", with sequences end to end");
-  if (frame->levels)
-    ms_text_format(text, "\neach tile looks back over %d level%s of totals\n", frame->levels,
-                   plural(frame->levels));
+  if (frame->group_bits || frame->lag)
+    ms_text_format(text, "\neach tile looks back over %d group%s of %d\n", frame->lag + 1,
+                   plural(frame->lag + 1), 1 << frame->group_bits);
   else if (variant->relayed || variant->algorithm == MS_ALGORITHM_PANELS)
     ms_text_format(text, "\neach tile hands its result to the next\n");
   else

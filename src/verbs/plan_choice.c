@@ -4,16 +4,16 @@
 
 enum { MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
-enum { MOST_PANEL_BYTES = 128, MOST_UNEVEN_COLUMNS = 3, LEAST_TWO_CHUNK_COLUMNS = 64 };
+enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
 /* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
 bool ms_rows_are_narrow(const ms_task *task) {
-  int most = task->program->accumulates_bytes && ms_accumulator_size(task) <= MS_CHUNK_BYTES
-                 ? MOST_NARROW_LOOSE_BYTES
-                 : MS_MOST_BYTES_IN_A_TOTAL;
+  bool loose = task->program->accumulates_bytes && task->columns > 1;
+  if (loose && ms_accumulator_size(task) > MS_CHUNK_BYTES) return false;
+  int most = loose ? MOST_NARROW_LOOSE_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
   return task->columns <= MOST_NARROW_COLUMNS &&
          task->columns * ms_accumulator_size(task) <= most &&
          task->columns * ms_bytes_read(task) <= MOST_NARROW_ROW_BYTES &&
@@ -21,8 +21,7 @@ bool ms_rows_are_narrow(const ms_task *task) {
 }
 
 static bool fits_panels(const ms_task *task) {
-  return task->columns > 1 && !task->empty &&
-         ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL &&
+  return !task->empty && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL &&
          ms_bytes_read(task) <= MOST_PANEL_BYTES && ms_largest_element(task) <= MOST_PANEL_BYTES;
 }
 
@@ -57,9 +56,8 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
  * unless it would move them in narrow units. */
 static bool suits_panels(const ms_task *task) {
   int size = ms_largest_element(task);
-  if (!fits_panels(task) || ms_rows_are_narrow(task)) return false;
-  if (size <= MS_CHUNK_BYTES / 2 || task->program->accumulates_bytes) return true;
-  if (size % 4) return task->columns > MOST_UNEVEN_COLUMNS;
+  if (task->columns == 1 || !fits_panels(task) || ms_rows_are_narrow(task)) return false;
+  if (size <= MS_CHUNK_BYTES / 2 || size % 4 || task->program->accumulates_bytes) return true;
   if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
   if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;
   return task->columns > ms_tuning_for(&task->target, &task->program->overrides,
@@ -108,14 +106,23 @@ static bool scans_short_wide_sequences(const ms_task *task) {
          task->columns >= SEVERAL_WARPS_OF_COLUMNS && has_rows_of_chunks(task);
 }
 
+/* The other kernels test each row for a start, and then choose between values byte by byte. */
+static bool scans_batch_of_many_bytes(const ms_task *task) {
+  return task->emit == MS_EMIT_EACH && task->rows > task->length && task->columns == 1 &&
+         task->program->accumulates_bytes && ms_accumulator_size(task) > MS_CHUNK_BYTES &&
+         ms_largest_element(task) > MS_CHUNK_BYTES && fits_panels(task);
+}
+
 ms_algorithm ms_scan_algorithm(const ms_task *task) {
   if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
   if (ms_lies_across_bands(task) && has_many_sequences(task)) return MS_ALGORITHM_SERIAL;
   if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
                                   : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);
-  if (ms_suits_short(task)) return MS_ALGORITHM_SHORT;
+  bool bytes = scans_batch_of_many_bytes(task);
+  if (!bytes && ms_suits_short(task)) return MS_ALGORITHM_SHORT;
   if (ms_suits_small(task)) return MS_ALGORITHM_SMALL;
+  if (bytes) return MS_ALGORITHM_PANELS;
   if ((walks_side_by_side(task) || scans_short_wide_sequences(task)) && !lies_across_columns(task))
     return MS_ALGORITHM_SERIAL;
   return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;

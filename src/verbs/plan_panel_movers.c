@@ -4,11 +4,14 @@
 
 #include <stdlib.h>
 
+enum { MOST_ROWS_WITHOUT_BULK = 32 };
+
 /* Shorter strides would let a chunk of an inner row reach outside the array. */
 static bool has_dense_rows(const ms_operand *operand) {
-  return operand->row_rank == 1 && operand->column_rank == 1 &&
-         operand->steps[1].stride == operand->region.element_size &&
-         llabs(operand->steps[0].stride) >= MS_CHUNK_BYTES;
+  if (operand->row_rank != 1 || operand->column_rank > 1) return false;
+  int64_t down = llabs(operand->steps[0].stride);
+  int64_t across = operand->column_rank ? operand->steps[1].stride : down;
+  return across == operand->region.element_size && down >= MS_CHUNK_BYTES;
 }
 
 static bool leads_chunks(const ms_operand *leader, const ms_plan *plan) {
@@ -76,8 +79,10 @@ static int choose_halo(const ms_task *task, int out, const ms_plan *plan) {
   return margin;
 }
 
-void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetching,
-                            ms_plan *plan) {
+void ms_choose_panel_movers(const ms_panel_draft *draft, bool prefetching, ms_plan *plan) {
+  const ms_task *task = draft->task;
+  const int *owners = draft->owners;
+  bool bulk = draft->tuning.bulk && task->rows > MOST_ROWS_WITHOUT_BULK;
   int out = -1;
   for (int i = 0; i < task->operand_count; i++)
     if (owners[i] >= 0 && ms_slot_is_output(task->operands[i].slot)) out = i;
@@ -88,6 +93,7 @@ void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetc
     const ms_operand *leader = out >= 0 && owners[out] == i ? &task->operands[out] : operand;
     if (needs_spreading(task, &task->operands[owners[i]], leader)) access->flags |= MS_SPREAD;
     choose_mover(task, operand, leader, plan, access);
+    if (bulk && access->flags & MS_CHUNKED) access->flags |= MS_BULK;
     bool at_once = access->flags & MS_FLAT && plan->variant.architecture >= 90;
     if (prefetching && i != out && has_dense_rows(operand))
       access->flags |= at_once ? MS_PREFETCH_SPAN : MS_PREFETCH_LINES;

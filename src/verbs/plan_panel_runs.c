@@ -5,8 +5,11 @@
 enum { MOST_IDLE_LANES = 3, SAMPLED_THREADS = 128 };
 enum { BYTES_FOR_A_TRY = 1 << 20, MOST_TRIES = 256 };
 
+static const double COST_OF_ONE_WALK = 0.6; /* against two */
+
 typedef struct cut {
   int lanes, run;
+  int length; /* of the sequences that are cut each by itself, or else as long as any */
 } cut;
 
 static int column_bytes(const ms_task *task, const ms_variant *variant) {
@@ -41,7 +44,8 @@ static double turns(int bytes, int pitch, int packs, cut cut) {
       (unsigned)ms_clamp(ms_widest_unit((uint64_t)(bytes | pitch)), 4, MS_CHUNK_BYTES));
   int banks = MS_LINE_BYTES >> shift; /* and the threads that are served together */
   int total = 0;
-  for (int thread = 0, start = 0, pack = 0; thread < SAMPLED_THREADS; start += pitch) {
+  for (int thread = 0, start = 0, pack = 0, left = cut.length; thread < SAMPLED_THREADS;
+       start += pitch) {
     uint8_t visits[MS_LINE_BYTES / 4] = {0};
     int most = 0;
     for (int end = thread + banks, previous = -1; thread < end; thread++) {
@@ -50,15 +54,18 @@ static double turns(int bytes, int pitch, int packs, cut cut) {
       previous = word;
       if (++pack < cut.lanes) continue;
       pack = 0;
-      start += cut.run * pitch;
+      start += (int)ms_clamp(cut.run, 0, left) * pitch;
+      left = left > cut.run ? left - cut.run : cut.length;
     }
     total += most;
   }
   return (double)total * banks / SAMPLED_THREADS;
 }
 
-static int shortest_run(const ms_plan *plan, int lanes) {
-  return (int)ms_divide_up(plan->frame.tile_rows, plan->variant.threads / lanes);
+static int count_runs(const ms_frame *frame, cut cut) {
+  if (cut.run >= cut.length || cut.length >= frame->tile_rows)
+    return (int)ms_divide_up(frame->tile_rows, cut.run);
+  return (int)(frame->tile_rows / cut.length * ms_divide_up(cut.length, cut.run));
 }
 
 /* Longer runs leave warps idle. Sparing conflicts is worth that most where each byte or two takes
@@ -68,26 +75,36 @@ static double turn_cost(const ms_variant *variant, int bytes, int pitch) {
   return variant->width == 1 && bytes > 4 ? 0.3 : 2.0;
 }
 
-/* The search is cut short for small arrays, so that it takes less time than their scan. */
-static cut search_cuts(const ms_task *task, const ms_plan *plan) {
+/* A warp slows down if its threads meet the ends of sequences at different times. So `whole` ones
+ * are each cut alike, or else runs are made of them, and need no totals.
+ *
+ * The search is cut short for small arrays, so that it takes less time than their scan. */
+static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
   const ms_frame *frame = &plan->frame;
   int packs = frame->packs;
   int bytes = plan->variant.width * column_bytes(task, &plan->variant);
   int pitch = pitch_of(task, plan, frame->gap);
   double cost_of_turn = turn_cost(&plan->variant, bytes, pitch);
-  /* Idle lanes must leave each level a note for each pack. */
-  int most =
-      (int)ms_clamp(plan->variant.threads / (MS_MOST_LEVELS + 1), packs, packs + MOST_IDLE_LANES);
+  /* Idle lanes must leave each list a note for each pack. */
+  int most = (int)ms_clamp(plan->variant.threads / MS_FEWEST_LISTS, packs, packs + MOST_IDLE_LANES);
   int64_t tries =
       ms_clamp(task->rows * task->columns * ms_bytes_read(task) / BYTES_FOR_A_TRY, 0, MOST_TRIES);
-  int shortest = shortest_run(plan, packs);
-  cut best = {packs, shortest};
+  int shortest = (int)ms_divide_up(frame->tile_rows, plan->variant.threads / packs);
+  int length = whole && plan->variant.batched ? (int)task->length : INT32_MAX;
+  double one_walk = length <= 2 * shortest ? COST_OF_ONE_WALK : 1;
+  cut best = {0};
   double least = INT32_MAX;
-  for (int run = shortest; tries > 0 && (double)run / shortest + cost_of_turn < least; run++) {
-    for (cut cut = {packs, run}; cut.lanes <= most && run >= shortest_run(plan, cut.lanes);
-         cut.lanes++, tries--) {
+  for (int run = shortest;
+       !best.run || (tries > 0 && ((double)run / shortest + cost_of_turn) * one_walk < least);
+       run++) {
+    if (run > length) run = (int)ms_round_up(run, length);
+    for (cut cut = {packs, run, run > length ? run : length};
+         cut.lanes <= most && cut.lanes * count_runs(frame, cut) <= plan->variant.threads;
+         cut.lanes++) {
+      if (tries-- <= 0) return best.run ? best : cut;
       double cost = (double)run / shortest +
                     cost_of_turn * turns(bytes, pitch, packs, cut) * cut.lanes / packs;
+      if (run >= length) cost *= one_walk;
       if (cost >= least) continue;
       least = cost;
       best = cut;
@@ -96,13 +113,19 @@ static cut search_cuts(const ms_task *task, const ms_plan *plan) {
   return best;
 }
 
-void ms_cut_panel_runs(const ms_task *task, ms_plan *plan) {
+void ms_cut_panel_runs(const ms_task *task, bool whole, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   int threads = plan->variant.threads;
   int packs = frame->packs = (int)ms_divide_up(frame->span, plan->variant.width);
   int runs = plan->variant.one_run ? 1 : threads / packs;
-  cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs)};
-  if (runs > 1 && best.lanes * runs > threads) best = search_cuts(task, plan);
+  cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs),
+              INT32_MAX};
+  if (runs > 1 && best.lanes * runs > threads) best = search_cuts(task, whole, plan);
   frame->lanes = best.lanes;
   frame->run = best.run;
+  if (best.run < best.length && best.length < frame->tile_rows)
+    frame->cuts = (int)ms_divide_up(best.length, best.run);
+  int64_t reach = frame->cuts ? frame->cuts : ms_divide_up(task->length - 1, best.run) + 1;
+  frame->reach =
+      whole && best.run % task->length == 0 ? 0 : (int)ms_clamp(reach, 1, count_runs(frame, best));
 }

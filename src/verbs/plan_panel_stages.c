@@ -5,11 +5,22 @@ enum {
   SLACK = MS_LINE_BYTES + MS_CHUNK_BYTES, /* in a stage: for its skew, and for its last chunk */
   ROWS_FOR_A_SLOT = 128,
   MOST_GOOD_ROWS = 256,
-  NOTES_HEADER_BYTES = 40 * (MS_MOST_LEVELS + 1) + 8
+  NARROW_GOOD_ROWS = 80,
+  LEAST_RINGED_BYTES = 1920 * 1024, /* read, for each multiprocessor */
+  NOTES_HEADER_BYTES = (16 * MS_LONGEST_LIST + 8) * MS_MOST_LISTS + 56
 };
 
-/* So many that the posted totals take about 1% of the bytes of the accumulators. */
+/* Only on a large array does a ring keep the scratch small. */
+bool ms_panels_may_be_short(const ms_task *task) {
+  return ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors;
+}
+
+/* So many that the posted totals take about 1% of the bytes of the accumulators. Elements
+ * that are not whole words gain more from wide strips. */
 int ms_good_panel_rows(const ms_task *task, const ms_variant *variant) {
+  int size = ms_largest_element(task);
+  if (size % 4 && ms_accumulator_size(task) <= size && ms_panels_may_be_short(task))
+    return NARROW_GOOD_ROWS;
   int bytes = variant->width * ms_accumulator_size(task);
   return (int)ms_clamp(ROWS_FOR_A_SLOT * ms_slot_bytes(task, variant) / bytes, 1, MOST_GOOD_ROWS);
 }

@@ -4,9 +4,10 @@
 
 enum {
   MOST_ONE_RUN_ROWS = 128,
-  FEW_ROWS = 128,
-  LEAST_RINGED_BYTES = 1920 * 1024, /* read, for each multiprocessor */
-  LEAST_DESCENDING_BYTES = 1200     /* across a row, for each multiprocessor */
+  FEW_ROWS = 80,
+  VERY_FEW_ROWS = 48,
+  MORE_RUNS = 3,                /* that narrower strips are tried for */
+  LEAST_DESCENDING_BYTES = 1200 /* across a row, for each multiprocessor */
 };
 
 static void place_stages(ms_panel_draft *draft, bool gapped, ms_plan *plan) {
@@ -29,18 +30,18 @@ static bool wants_gaps(const ms_panel_draft *draft, const ms_variant *variant) {
   return !aligned && gaps <= variant->stage_bytes / 2;
 }
 
-/* Settles whether a panel is one run. If it is chained, each level needs a note for each pack. */
+/* Settles whether a panel is one run. If it is chained, each list needs a note for each pack. */
 static int64_t widest_span(const ms_panel_draft *draft, int good_rows, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
   int64_t width = variant->width;
-  int64_t bands = ms_divide_up(task->rows, good_rows);
+  int64_t bands = task->rows <= MOST_ONE_RUN_ROWS ? 1 : ms_divide_up(task->rows, good_rows);
   int64_t rows = ms_divide_up(task->rows, bands);
   int64_t columns = ms_columns_that_fit(&draft->stages, plan->frame.gap, rows) / width * width;
   variant->one_run = task->rows <= MOST_ONE_RUN_ROWS && columns >= variant->threads * width / 2;
   if (variant->one_run) return columns;
-  int64_t packs = variant->threads / 2;
-  if (bands > 1 << MS_LEVEL_BITS) packs = ms_panel_note_count(variant) / (MS_MOST_LEVELS + 1);
+  int64_t packs = bands > 1 << MS_MOST_GROUP_BITS ? ms_panel_note_count(variant) / MS_FEWEST_LISTS
+                                                  : variant->threads / 2;
   return ms_clamp(columns, width, packs * width);
 }
 
@@ -69,10 +70,11 @@ static int64_t cut_with_halo(const ms_task *task, int64_t most, ms_plan *plan) {
   if (margin * 3 > most) margin = 0;
   share_columns(task, ms_divide_up(task->columns, most - margin), variant->width, margin,
                 &plan->frame);
-  return plan->frame.tile_columns * (variant->threads * variant->width / plan->frame.span);
+  return task->columns * (variant->threads * variant->width / plan->frame.span) /
+         ms_divide_up(task->columns, plan->frame.tile_columns);
 }
 
-/* They fill whole warps where that loses little, unless one more run keeps more threads busy. */
+/* They fill whole warps where that loses little, unless more runs keep more threads busy. */
 static void cut_gapped_strips(const ms_task *task, int64_t most, ms_plan *plan) {
   const ms_variant *variant = &plan->variant;
   int64_t block = (int64_t)variant->threads * variant->width;
@@ -80,10 +82,16 @@ static void cut_gapped_strips(const ms_task *task, int64_t most, ms_plan *plan) 
   if (most % round < most / 4) most -= most % round;
   int64_t results = cut_with_halo(task, most, plan);
   if (variant->one_run) return;
-  int64_t narrower = variant->threads / (block / plan->frame.span + 1) * variant->width;
-  if (narrower < 4 * halo_columns(task, variant) ||
-      cut_with_halo(task, narrower, plan) <= results + results / 20)
-    cut_with_halo(task, most, plan);
+  int64_t best = most;
+  for (int tries = MORE_RUNS; tries > 0; tries--) {
+    int64_t narrower = variant->threads / (block / plan->frame.span + 1) * variant->width;
+    if (narrower < 4 * halo_columns(task, variant)) break;
+    int64_t more = cut_with_halo(task, narrower, plan);
+    if (more <= results + results / 20) continue;
+    results = more;
+    best = narrower;
+  }
+  cut_with_halo(task, best, plan);
 }
 
 /* With columns enough to keep the card busy, blocks can take wide strips from top to bottom. Floats
@@ -111,18 +119,12 @@ static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
   share_columns(task, strips, variant->width, margin, &plan->frame);
 }
 
-/* Unaligned strips cost more than looking back more often does, most of all for bytes. But only on
- * a large array does a ring keep the scratch small. */
-bool ms_favours_one_strip(const ms_task *task) {
-  return ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors &&
-         !ms_rows_fill_sectors(task);
-}
-
-/* One strip is always worth a tenth more scratch. */
-static int fewest_rows_in_one_strip(const ms_task *task, int good_rows) {
-  int rows = good_rows - good_rows / 10;
-  if (!ms_favours_one_strip(task)) return rows;
-  return (int)ms_clamp(ms_largest_element(task) == 1 ? FEW_ROWS / 2 : FEW_ROWS, 1, rows);
+/* One strip is always worth a tenth more scratch. Unaligned strips cost more than looking back more
+ * often does. */
+int ms_fewest_rows_in_one_strip(const ms_task *task, const ms_variant *variant) {
+  int rows = ms_good_panel_rows(task, variant);
+  if (!ms_panels_may_be_short(task) || ms_rows_fill_sectors(task)) return rows - rows / 10;
+  return rows > FEW_ROWS ? FEW_ROWS : VERY_FEW_ROWS;
 }
 
 /* One strip if it fits, since that is one piece of memory. */
@@ -131,7 +133,7 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   place_stages(draft, false, plan);
   int rows = ms_good_panel_rows(task, variant);
-  if (task->columns <= widest_span(draft, fewest_rows_in_one_strip(task, rows), plan)) {
+  if (task->columns <= widest_span(draft, ms_fewest_rows_in_one_strip(task, variant), plan)) {
     share_columns(task, 1, 1, 0, &plan->frame);
     return;
   }

@@ -4,16 +4,22 @@
 
 #include "verbs/program.h"
 
-enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MANY_STRIPS = 64 };
-enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 20, MOST_NOTED_BYTES = 8 };
+enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8, MOST_CROWDED_BYTES = 4 };
+enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 20, MOST_WHOLE_ROW_BYTES = 2048 };
 
-/* Enough columns to make whole 32-bit words, if their accumulators are few enough. Elements are
- * better alone if they have many narrow parts, or if a few columns leave the last word short. */
+/* Up to which elements are better alone than in packs whose last is short. Strips have room to
+ * fill it up, and whole rows do not. */
+static int most_lone_columns(int size) {
+  if (size % 2) return size == 1 ? VERY_FEW_COLUMNS : FEW_COLUMNS;
+  return size == 2 ? 0 : MOST_WHOLE_ROW_BYTES / size;
+}
+
+/* Enough columns to make whole 32-bit words, if their accumulators are few enough. */
 static int choose_width(const ms_task *task) {
   int size = ms_largest_element(task);
-  bool ragged = task->columns % 4 && task->columns <= (size > 1 ? FEW_COLUMNS : VERY_FEW_COLUMNS);
-  int width = size % 2 && ragged ? 1 : 4 / ms_widest_unit((uint64_t)size | 4);
-  if (size > 4 * ms_widest_unit((uint64_t)size)) width = 1;
+  int width = 4 / ms_widest_unit((uint64_t)size | 4);
+  if (width * size > MOST_TOTAL_BYTES) return 1;
+  if (task->columns % width && task->columns <= most_lone_columns(size)) return 1;
   int64_t most = ms_clamp((int64_t)width * size, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
   while (width > 1 && (int64_t)width * ms_accumulator_size(task) > most) width /= 2;
   return width;
@@ -58,25 +64,33 @@ static ms_tuning choose_tuning(const ms_task *task, const int *owners, const ms_
   int staged = ms_staged_bytes(task, owners);
   int weight = width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
   const ms_tuning *overrides = &task->program->overrides;
-  if (task->program->accumulates_bytes && width * ms_accumulator_size(task) > MOST_LIGHT_BYTES)
+  if (ms_type_align(task->program->definition.accumulator) < 4 &&
+      width * ms_accumulator_size(task) > MOST_LIGHT_BYTES)
     return ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_BYTES);
   ms_tuning usual = ms_tuning_for(&task->target, overrides, weight, MS_TILES_AS_PANELS);
   ms_tuning larger = ms_tuning_for(&task->target, overrides, 2 * weight, MS_TILES_AS_PANELS);
-  int rows = ms_good_panel_rows(task, variant);
+  int rows = ms_fewest_rows_in_one_strip(task, variant);
   int64_t strip_bytes = task->columns * staged * (rows + rows / 16);
-  return strip_bytes > usual.tile_bytes && strip_bytes <= larger.tile_bytes ? larger : usual;
+  if (strip_bytes > larger.tile_bytes) return usual;
+  int64_t warps = ms_divide_up(task->columns, (int64_t)width * MS_WARP);
+  if (weight <= MOST_CROWDED_BYTES && warps > larger.warps) {
+    ms_tuning crowded = ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_MANY_PACKS);
+    if (warps <= crowded.warps) return crowded;
+  }
+  return strip_bytes > usual.tile_bytes ? larger : usual;
 }
 
-/* Every level needs a note for each pack of a row. Notes take room from rows, so large totals get
- * only one for each thread, and others no more than the widest likely strip needs. */
+/* Each list needs a note for each pack of a row. Notes take room from rows, so large totals get
+ * only one for each thread. */
 static int choose_notes(const ms_task *task, const ms_variant *variant) {
-  int bytes = variant->width * ms_accumulator_size(task);
-  int usual = bytes <= MS_CELL_BYTES ? 2 : 1;
-  int64_t packs = ms_divide_up(task->columns, variant->width);
-  bool crowded =
-      packs <= variant->threads && packs * (MS_MOST_LEVELS + 1) > (int64_t)usual * variant->threads;
-  return bytes <= MOST_NOTED_BYTES && crowded && ms_favours_one_strip(task) ? MS_MOST_LEVELS + 1
-                                                                            : usual;
+  return variant->width * ms_accumulator_size(task) <= MOST_NOTED_BYTES ? MS_FEWEST_LISTS : 1;
+}
+
+/* As many as a thread has registers for. */
+static int choose_sightings(const ms_task *task, const ms_variant *variant) {
+  int64_t chunks = ms_divide_up(ms_slot_bytes(task, variant), MS_CHUNK_BYTES);
+  if (chunks == 1) return MS_LONGEST_LIST;
+  return chunks <= 3 || variant->threads <= 4 * MS_WARP ? 4 : 2;
 }
 
 static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
@@ -89,18 +103,15 @@ static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
   variant->notes = choose_notes(task, variant);
   while (variant->threads > MS_WARP && ms_panel_notes_bytes(task, variant) > tuning.tile_bytes / 2)
     variant->threads -= MS_WARP;
+  variant->sightings = choose_sightings(task, variant);
   variant->blocks = tuning.blocks;
   variant->unroll = tuning.unroll;
   variant->reads_around = tuning.reads_around;
 }
 
-/* Gapped chains of small elements are short of instructions, unless rows lie so far apart that
- * loads are slower still. Descending blocks never wait, and those that only load hardly. */
-static bool gains_by_prefetching(const ms_panel_draft *draft, const ms_plan *plan, int64_t rows) {
-  const ms_task *task = draft->task;
-  bool busy = plan->variant.gapped && task->rows > rows && ms_largest_element(task) <= 4 &&
-              task->columns < MANY_STRIPS * plan->frame.tile_columns;
-  return !busy && !draft->writes_directly && !plan->variant.descends && task->emit == MS_EMIT_EACH;
+/* Descending blocks never wait, and those that only load hardly. */
+static bool gains_by_prefetching(const ms_panel_draft *draft, const ms_variant *variant) {
+  return !draft->writes_directly && !variant->descends && draft->task->emit == MS_EMIT_EACH;
 }
 
 /* A result that is wider than the inputs would take most of a panel's room. Neighbouring threads
@@ -129,10 +140,10 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   plan->variant.anchored =
       (!plan->variant.one_run || plan->variant.descends) && ms_task_anchors(task);
   int64_t rows = most_rows(&draft, plan);
-  int ahead_bytes = gains_by_prefetching(&draft, plan, rows) ? draft.tuning.ahead_bytes : 0;
-  ms_choose_panel_movers(task, draft.owners, ahead_bytes > 0, plan);
+  int ahead_bytes = gains_by_prefetching(&draft, &plan->variant) ? draft.tuning.ahead_bytes : 0;
+  ms_choose_panel_movers(&draft, ahead_bytes > 0, plan);
   bool whole = cut_bands(task, rows, plan);
-  ms_cut_panel_runs(task, plan);
+  ms_cut_panel_runs(task, whole, plan);
   frame->ahead = ahead_bytes / (frame->tile_rows * frame->tile_columns * ms_bytes_read(task));
   if (!whole && !plan->variant.descends) ms_chain_panels(task, &draft.tuning, plan);
 }

@@ -7,6 +7,10 @@
 /* A row's gap is this much longer than the least, at most. */
 enum { MS_GAP_LEEWAY = MS_CHUNK_BYTES - 1 };
 
+/* Panels in groups need a note for each pack from so many lists: their own group's, and one more.
+ */
+enum { MS_FEWEST_LISTS = 2, MS_MOST_GROUP_BITS = 3 };
+
 /* The room that operands have in shared memory. */
 typedef struct ms_stages {
   int count, bytes; /* the second for each element, over all of them */
@@ -28,6 +32,7 @@ static inline int ms_panel_note_count(const ms_variant *variant) {
 
 /* ---- plan_panel_stages.c. A `gap` is the least after each row, or 0 if rows have none ---- */
 
+bool ms_panels_may_be_short(const ms_task *task);
 int ms_good_panel_rows(const ms_task *task, const ms_variant *variant);
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant);
 /* What a stage sets aside for gaps, if it has any. */
@@ -41,15 +46,13 @@ ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budg
 int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows);
 int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 
-/* ---- plan_panel_strips.c, _runs.c, _movers.c and _levels.c ---- */
+/* ---- plan_panel_strips.c, _runs.c, _movers.c and _chains.c ---- */
 
-/* Whether whole rows in shorter panels are better than strips. */
-bool ms_favours_one_strip(const ms_task *task);
+int ms_fewest_rows_in_one_strip(const ms_task *task, const ms_variant *variant);
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan);
 int ms_panel_gap(const ms_task *task, const ms_plan *plan);
-void ms_cut_panel_runs(const ms_task *task, ms_plan *plan);
-void ms_choose_panel_movers(const ms_task *task, const int *owners, bool prefetching,
-                            ms_plan *plan);
+void ms_cut_panel_runs(const ms_task *task, bool whole, ms_plan *plan);
+void ms_choose_panel_movers(const ms_panel_draft *draft, bool prefetching, ms_plan *plan);
 void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan);
 
 #endif

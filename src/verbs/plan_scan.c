@@ -41,11 +41,14 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
 }
 
 /* Tiles of whole sequences need nothing from each other, which is worth a few unused rows. They
- * start at multiples of 16 rows, to stay aligned. */
-static int64_t rows_of_whole_sequences(int64_t length, int64_t tile_rows) {
-  int64_t step = length * 16 / ms_widest_unit((uint64_t)length);
+ * start at multiples of 16 rows, to stay aligned. But a warp that is not full is slow with bytes.
+ */
+static int64_t rows_of_whole_sequences(const ms_task *task, int64_t tile_rows) {
+  int64_t step = task->length * 16 / ms_widest_unit((uint64_t)task->length);
   int64_t rows = tile_rows / step * step;
-  return rows * 8 >= tile_rows * 7 ? rows : 0;
+  bool bytes = task->program->accumulates_bytes && ms_accumulator_size(task) > 1 &&
+               task->emit == MS_EMIT_EACH;
+  return rows >= (bytes ? tile_rows : tile_rows - tile_rows / 8) ? rows : 0;
 }
 
 /* Each sequence must fill several tiles, and start as aligned as the first where that matters. */
@@ -117,7 +120,7 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   variant->unroll = tuning.unroll;
   variant->anchored = ms_task_anchors(task);
 
-  int64_t whole = variant->batched ? rows_of_whole_sequences(task->length, variant->tile_rows) : 0;
+  int64_t whole = variant->batched ? rows_of_whole_sequences(task, variant->tile_rows) : 0;
   ms_plan_grid(task, whole ? whole : variant->tile_rows, variant->tile_columns, plan);
   if (can_interleave(task, plan)) interleave(task, plan);
   if (plan->frame.bands > 1 && !variant->batched && (variant->interleaved || variant->has_columns))

@@ -8,7 +8,7 @@
 enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64, WORD_BYTES = 4 };
 enum { MOST_RUN_BYTES = 192, MOST_PACK_BYTES = 192, MOST_SCANNED_LENGTH = 128, UNROLL = 4 };
 enum { FEW_TURNS = 2, TOLERABLE_TURNS = 4, SHORT_RUN = 16 /* which is not worth cutting */ };
-enum { FEWEST_BUSY_THREADS = 28, LONG_RUN_OF_BYTES = 64 };
+enum { FEWEST_BUSY_THREADS = 28, FEWEST_THREADS_FOR_BYTES = 40, LONG_RUN_OF_BYTES = 64 };
 enum { LEAST_STAGGERED_BYTES = 40, MOST_STAGGERED_BYTES = 400, MOST_STAGGERED_ROWS = 280 };
 enum { SLACK = 2 * MS_CHUNK_BYTES /* elements in a stage: for its skew, and to align the next */ };
 
@@ -143,8 +143,9 @@ static cut choose_cut(const ms_task *task) {
 static bool needs_no_cutting(const ms_task *task) {
   cut cut = choose_cut(task);
   int unit = ms_widest_unit((uint64_t)cut.width * ms_largest_element(task));
-  return cut.turns <= ms_clamp(unit + 1, FEW_TURNS, TOLERABLE_TURNS) &&
-         sequences_in_a_tile(task) * task->columns / cut.width >= FEWEST_BUSY_THREADS;
+  int64_t busy = sequences_in_a_tile(task) * task->columns / cut.width;
+  if (unit == 1) return cut.turns == 1 && busy >= FEWEST_THREADS_FOR_BYTES;
+  return cut.turns <= ms_clamp(unit + 1, FEW_TURNS, TOLERABLE_TURNS) && busy >= FEWEST_BUSY_THREADS;
 }
 
 bool ms_suits_short(const ms_task *task) {

@@ -17,8 +17,8 @@ static const char *const PARTS[][MOST_PARTS] = {
                            "claim.cuh",   "sieve.cuh",    "filter.cuh", "segments.cuh",
                            "holding.cuh", "scan.cu"},
     [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
-                             "panel_stage.cuh", "total.cuh", "slots.cuh", "levels.cuh",
-                             "panel_pack.cuh", "panel.cuh", "panel.cu"},
+                             "panel_stage.cuh", "total.cuh", "open_total.cuh", "slots.cuh",
+                             "panel_lookback.cuh", "panel_pack.cuh", "panel.cuh", "panel.cu"},
     [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "thread.cuh", "slab.cuh", "total.cuh",
                             "warp.cuh", "short_stage.cuh", "short.cu"},
     [MS_ALGORITHM_SMALL] = {"walker.h", "hardware.cuh", "thread.cuh", "slab.cuh", "total.cuh",
@@ -157,6 +157,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "TURN_ROWS", variant->turn_rows);
   define(source, "HOSTED_BYTES", variant->hosted_bytes);
   define(source, "NOTES", variant->notes);
+  define(source, "SIGHTINGS", variant->sightings);
   define(source, "STAGE_BYTES", variant->stage_bytes);
   define(source, "SHARED_BYTES", variant->shared_bytes);
 }

@@ -45,13 +45,15 @@ static const block_shape AS_PANELS[] = {
   {4,        8,    3,     4,     6,    0},
   {16,       8,    2,     4,     8,    0},
   {INT_MAX,  8,    2,     1,     8,    0}};
+static const block_shape OF_MANY_PACKS[] = {
+  {INT_MAX,  12,   2,     4,     8,    0}};
 /* clang-format on */
 
 static const block_shape *const SHAPES[] = {
     [MS_TILES_ALONG_ROWS] = ALONG_ROWS, [MS_TILES_WITH_COLUMNS] = WITH_COLUMNS,
     [MS_TILES_OF_BYTES] = OF_BYTES,     [MS_TILES_HELD] = HELD,
     [MS_TILES_SMALL] = SMALL,           [MS_TILES_AS_PANELS] = AS_PANELS,
-    [MS_PANELS_OF_BYTES] = OF_BYTES};
+    [MS_PANELS_OF_BYTES] = OF_BYTES,    [MS_PANELS_OF_MANY_PACKS] = OF_MANY_PACKS};
 
 static int at_most(int value, int most) { return value < most ? value : most; }
 
@@ -70,7 +72,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                         ms_tiling tiling) {
   const block_shape *shape = SHAPES[tiling];
   while (shape->most_total_bytes < total_bytes) shape++;
-  bool panels = tiling == MS_TILES_AS_PANELS || tiling == MS_PANELS_OF_BYTES;
+  bool panels = tiling >= MS_TILES_AS_PANELS;
   int shared_bytes = (int)target->shared_bytes + RESERVED_FOR_EACH_BLOCK;
   ms_tuning tuning = {.warps = shape->warps,
                       .blocks = at_most(shape->blocks, shared_bytes / SMALLEST_GOOD_TILE),
@@ -85,7 +87,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .batch_bytes = 4 * KIB,
                       .pending_batches = 2,
                       .relay_chains =
-                          panels ? (2 * target->processors + 4) / 5 : 2 * target->processors,
+                          panels ? (3 * target->processors + 9) / 10 : 2 * target->processors,
                       .map_bytes = 64,
                       .architecture = target->architecture};
 #define OVERRIDE(name)                                                                             \

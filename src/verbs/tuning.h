@@ -34,7 +34,8 @@ typedef enum ms_tiling {
   MS_TILES_HELD,
   MS_TILES_SMALL,
   MS_TILES_AS_PANELS,
-  MS_PANELS_OF_BYTES
+  MS_PANELS_OF_BYTES,
+  MS_PANELS_OF_MANY_PACKS
 } ms_tiling;
 
 /* Reads MOONSTRIDE_TUNING, such as "warps=4,bulk=0". Settings that it lacks are -1. */

@@ -54,6 +54,7 @@ MS_DEVICE void scan_tiles_holding(const ms_job &job, ms_context &context, Notes 
     if (more) {
       load_tile(job, tile_of(job.frame, number));
       prefetch_ahead(job, number);
+      scan_of(number).warm_slots();
     }
 
     Walkers walkers = {};

@@ -10,6 +10,7 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
   prefetch_ahead(job, number);
   TileScan scan(job, context, tile, notes);
   Walkers walkers = scan.fresh_walkers();
+  scan.warm_slots();
   await_tile(job, tile, &notes.arrival, turn);
 #if MS_FILTERS
   Filter{{scan}}.sift();

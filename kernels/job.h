@@ -20,7 +20,7 @@ typedef struct ms_step {
 } ms_step;
 
 /* A panel joins lists of totals. See panel_lookback.cuh. */
-enum { MS_MOST_LISTS = 4, MS_LONGEST_LIST = 7 };
+enum { MS_MOST_LISTS = 4, MS_MOST_AWAITED = 30 };
 
 /* The start of every kernel's argument. Operands and captures follow it. */
 typedef struct ms_frame {

@@ -74,20 +74,20 @@ struct PanelScan {
     unsigned member = threadIdx.x - team * team_size;
     bool lone = 2 * team_size > MS_THREADS; // and so takes all the lists in turn
     int end = lone && team == 0 ? job.frame.lists : ms_min_u32(team + !lone, job.frame.lists);
-    if (member * MS_WIDTH >= tile.columns) end = 0;
+    if (first_column_of(member) >= tile.columns) end = 0;
     const Errands &errands = notes.errands;
     __syncthreads();
 #pragma unroll 1
     for (int list = team; list < end; list++) {
-      bool any = errands.lists[list].count;
+      auto [first, count] = errands.lists[list];
       Note part = own;
-      if (any) {
-        part = await_list(context, errands.lists[list], member);
+      if (count) {
+        part = await_list(context, errands.entries + first, count, member);
         notes.put(note_of(list, member), part);
       }
       if (list || !errands.posts_group) continue;
       OpenTotal group = OpenTotal::of(part);
-      if (any) group.append(context, own);
+      if (count) group.append(context, own);
       errands.total.post(member, group.closed());
     }
     __syncthreads();

@@ -7,6 +7,13 @@
 
 namespace ms {
 
+// Where threads write unaligned rows themselves, warps overlap by nearly a sector (MS_WARP_HALO).
+constexpr int WARP_COLUMNS = 32 - MS_WARP_HALO;
+
+MS_DEVICE int first_column_of(int pack) {
+  return MS_WARP_HALO ? pack / 32 * WARP_COLUMNS + pack % 32 : pack * MS_WIDTH;
+}
+
 // One pack of one run. If it lies outside the panel, it has no rows.
 struct Lane {
   const ms_job &job;
@@ -17,7 +24,7 @@ struct Lane {
 
   MS_DEVICE Lane(const ms_job &job, ms_context &context, const Tile &tile, int run, int pack)
       : job(job), context(context), tile(tile),
-        row(run * job.frame.run), columns{pack * MS_WIDTH, tile.columns - 1} {
+        row(run * job.frame.run), columns{first_column_of(pack), tile.columns - 1} {
     int end = tile.rows;
     if (MS_BATCHED && !MS_ONE_RUN && job.frame.cuts) {
       int sequence = small_quotient(run, job.frame.cuts), length = (int)job.frame.length.value;
@@ -52,14 +59,27 @@ struct Lane {
     }
   }
 
+  // Of warps that overlap, each writes the sectors that start in its own columns. The first and the
+  // last of a row also take what lies beyond.
+  template <class Operand> MS_DEVICE bool owns(const char *address) const {
+    ms_i64 column = tile.column + columns.first;
+    int lead = column == lane() ? MS_WARP_HALO : 0;
+    unsigned reach = column < job.frame.strips.value * job.frame.tile_columns ? WARP_COLUMNS : 32;
+    unsigned skew = IS<Operand, MS_DENSE_COLUMNS> ? (ms_u64)address % MS_SECTOR_BYTES : 0;
+    return (lane() + lead) * Operand::SIZE - skew < (reach + lead) * Operand::SIZE;
+  }
+
   template <class Operand>
   MS_DEVICE void store(const PackCursor &cursor, int done, int down,
                        const Pack<Operand, MS_WIDTH> &pack) const {
-    if constexpr (IS<Operand, MS_STAGED>)
+    if constexpr (IS<Operand, MS_STAGED>) {
       cursor.store(down, pack);
-    else // a pack is one column
-      *(typename Operand::Element *)Operand::address(job, tile.row + row + done + down,
-                                                     tile.column + columns.first) = pack.item[0];
+    } else { // a pack is one column
+      char *address =
+          Operand::address(job, tile.row + row + done + down, tile.column + columns.first);
+      if (!MS_WARP_HALO || owns<Operand>(address))
+        *(typename Operand::Element *)address = pack.item[0];
+    }
   }
 
   // An output may lie where an input does: a thread overwrites only what it has read.

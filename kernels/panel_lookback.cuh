@@ -12,9 +12,9 @@ namespace ms {
 
 // What a panel has to do. An entry is a row of slots, one for each pack.
 struct Errands {
+  Slots entries[MS_MOST_AWAITED]; // the first list's, and then the others' from the furthest
   struct List {
-    Slots entries[MS_LONGEST_LIST];
-    int count;
+    int first, count;
   } lists[MS_MOST_LISTS];
   Slots total, prefix;
   bool posts_own, posts_group, posts_prefix;
@@ -52,31 +52,33 @@ struct Standing {
 
   MS_DEVICE bool posts_total() const { return closes ? frame.lag : followed; }
 
-  // The groups between a list's nearest entry and the panel's own.
-  MS_DEVICE int skipped(int list) const { return list ? (list - 1) * frame.list_length : 0; }
+  MS_DEVICE int near_entries() const {
+    return tile_writes(frame, tile) || closes ? tile.band - ms_max_u32(first, group << bits) : 0;
+  }
 
-  MS_DEVICE int length(int list) const {
-    if (!tile_writes(frame, tile) && !(list ? posts_prefix() : closes)) return 0;
-    if (!list) return tile.band - ms_max_u32(first, group << bits);
-    return clamp(ms_min_u32(group - (first >> bits), frame.lag + 1) - skipped(list),
-                 frame.list_length);
+  MS_DEVICE int far_entries() const {
+    if (!tile_writes(frame, tile) && !posts_prefix()) return 0;
+    return ms_min_u32(group - (first >> bits), frame.lag + 1);
   }
 };
 
-// The first warp calls, before a barrier. Eight lanes take each list, and each finds one entry. The
-// last of them finds the panel's own total or prefix instead, and fetches that into L2: whoever
-// polled it first would otherwise wait for memory.
+// The first warp calls, before a barrier. Each lane finds one entry. The last two find the panel's
+// own, and fetch those into L2: whoever polled them first would otherwise wait for memory.
 MS_DEVICE void plan_errands(const ms_frame &frame, const Tile &tile, Errands &errands) {
-  static_assert(MS_MOST_LISTS == 4 && MS_LONGEST_LIST == 7, "they fill a warp");
+  static_assert(MS_MOST_AWAITED + 2 == 32, "they fill a warp");
   Standing standing = {frame, tile};
-  int list = lane() / 8, place = lane() % 8, count = standing.length(list);
-  int back = standing.skipped(list) + count - place;
-  bool own = place == MS_LONGEST_LIST;
-  unsigned band = list ? (standing.group - back + 1 << standing.bits) - 1 : tile.band - back;
-  Slots entry = entry_of(frame, tile, list && (own || back > frame.lag), own ? tile.band : band);
-  (!own ? errands.lists[list].entries[place] : list ? errands.prefix : errands.total) = entry;
-  if (own && (list ? list == 1 && standing.posts_prefix() : standing.posts_total())) entry.warm();
-  errands.lists[list].count = count;
+  int near = standing.near_entries(), far = standing.far_entries(), back = near + far - lane();
+  unsigned band =
+      lane() < near ? tile.band - near + lane() : (standing.group - back + 1 << standing.bits) - 1;
+  bool own = lane() >= MS_MOST_AWAITED;
+  bool prefix = own ? lane() == 31 : lane() >= near && back > frame.lag;
+  Slots entry = entry_of(frame, tile, prefix, own ? tile.band : band);
+  (!own ? errands.entries[lane()] : prefix ? errands.prefix : errands.total) = entry;
+  if (own && (prefix ? standing.posts_prefix() : standing.posts_total())) entry.warm();
+  if (int list = lane(); list < MS_MOST_LISTS) {
+    int left = far - (list - 1) * frame.list_length, count = clamp(left, frame.list_length);
+    errands.lists[list] = {list ? near + left - count : 0, list ? count : near};
+  }
   errands.posts_group = standing.posts_total() && standing.closes && standing.bits;
   errands.posts_own = standing.posts_total() && !(standing.closes && standing.bits);
   errands.posts_prefix = standing.posts_prefix();
@@ -128,10 +130,13 @@ struct Sighting {
   }
 };
 
-// The join of a list that is not empty, for one pack.
-MS_DEVICE Note await_list(ms_context &context, const Errands::List &list, int pack) {
-  constexpr int BATCH = MS_SIGHTINGS;
-  int count = list.count;
+// The join of a list that is not empty, for one pack. A reduction's lists are long, and the next
+// prefix waits for them, so their own prefix comes last.
+MS_DEVICE Note await_list(ms_context &context, const Slots *list, int count, int pack) {
+  constexpr int BATCH = MS_SIGHTINGS, STEP = ONLY_ENDS_MATTER ? -1 : 1;
+  auto add = [&](OpenTotal &part, const Total &next) {
+    STEP < 0 ? part.prepend(context, next) : part.append(context, next);
+  };
   Note joined = {};
 #pragma unroll 1
   for (int done = 0; done < count; done += BATCH) {
@@ -140,20 +145,20 @@ MS_DEVICE Note await_list(ms_context &context, const Errands::List &list, int pa
 #pragma unroll
     for (int i = 0; i < BATCH; i++) missing[i] = done + i < count;
     for (bool waiting = true; waiting; pause()) {
-      const Slots *entries = list.entries + done;
+      const Slots *entries = list + (STEP < 0 ? count - 1 - done : done);
 #pragma unroll
       for (int i = 0; i < BATCH; i++)
-        if (missing[i]) seen[i].renew(entries[i], pack);
+        if (missing[i]) seen[i].renew(entries[STEP * i], pack);
       waiting = false;
 #pragma unroll
       for (int i = 0; i < BATCH; i++)
-        waiting |= missing[i] = missing[i] && !seen[i].is_of(entries[i].epoch);
+        waiting |= missing[i] = missing[i] && !seen[i].is_of(entries[STEP * i].epoch);
     }
     OpenTotal part = OpenTotal::of(done ? joined : Note::of(seen[0].total()));
-    if (done) part.append(context, seen[0].total());
+    if (done) add(part, seen[0].total());
 #pragma unroll
     for (int i = 1; i < BATCH; i++)
-      if (done + i < count) part.append(context, seen[i].total());
+      if (done + i < count) add(part, seen[i].total());
     joined = Note::of(part.closed());
   }
   return joined;

@@ -132,7 +132,7 @@ describe("tiles of whole sequences", function()
 
   for _, length in ipairs { 3, 16, 21 } do
     case(("hold sequences of %d bytes, which a thread reads 16 at once"):format(length), {
-      plan = { "none waits" },
+      plan = { length == 16 and "none waits" or "end to end" },
       call = scan(u8, { 20001, length },
         { axis = 2, final = true, from = { strides = { length + 1, 1 } } }),
     })

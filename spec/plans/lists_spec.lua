@@ -31,11 +31,11 @@ describe("a scan's panels", function()
 end)
 
 describe("a reduction's panels", function()
-  -- The last panel needs the prefix of every fifth group, and each length makes that another five.
-  for step = 0, 5 do
-    case(("post the prefixes that lead to the end, at length %d"):format(step), { "5 groups of 8" },
-      reduce(u32, { 1, 30001 + 2900 * step, 17 }))
+  -- The last panel needs the prefix of every 23rd group, and each length makes those others.
+  for step = 0, 2 do
+    case(("post the prefixes that lead to the end, at length %d"):format(step), { "23 groups of 8" },
+      reduce(u32, { 1, rows(u32, 17) + 23000 * step, 17 }))
   end
-  case("do so for sequences side by side", { "side by side", "2 groups of 8" },
+  case("do so for sequences side by side", { "side by side", "9 groups of 8" },
     reduce(u32, { 3, rows(u32, 3 * 17), 17 }))
 end)

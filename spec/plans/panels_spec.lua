@@ -24,7 +24,16 @@ describe("a wider result", function()
     widening(ms.u64, { 3, 301, 1004 }, { skip = 1 }, true))
   case("does so into another order", { "y0:.*not staged" },
     widening(u32, { 45, 1024 }, { strides = { 1, 45 } }))
-  case("is staged where its rows are not aligned", { "y0:.*staged in" },
+  for _, T in ipairs { u32, ms.u64 } do
+    for _, columns in ipairs { 129, 193, 197, 449, 451, 1001 } do
+      case(("has one writer for each of %d columns of %s"):format(columns, tostring(T)),
+        { "y0:.*not staged", "overlap" },
+        widening(T, { 2, 701, columns }, { skip = columns % 7 }, columns % 3 == 1))
+    end
+  end
+  case("has one in another order too", { "y0:.*not staged", "overlap" },
+    widening(u32, { 145, 1001 }, { strides = { 1, 145 } }))
+  case("is staged where its rows are short and not aligned", { "y0:.*staged in" },
     widening(u32, { 9001, 33 }))
 end)
 

@@ -32,7 +32,8 @@ describe("chains that go round a ring", function()
   case("reduce to a wider type, in strips", { "%d chains" },
     scan_of_bytes({ 1, tall(1000), 1000 }, { type = u32 }))
   case("hand their results on", { "hands its result" },
-    scan_of_bytes({ 1, tall(128 * paths.MANY_CHAINS), 128 * paths.MANY_CHAINS }, { type = u32 }))
+    scan_of_bytes({ 1, tall(64 * paths.MANY_CHAINS), 64 * paths.MANY_CHAINS },
+      { type = u32, final = true }))
 end)
 
 describe("panels of narrow elements in a large array", function()

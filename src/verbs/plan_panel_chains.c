@@ -3,7 +3,7 @@
 #include "verbs/plan_panels.h"
 
 enum { INPUT_FOR_SCRATCH = 100, MOST_LAPS = 4096, NO_RING = 31 };
-enum { SMALL_GROUP_BITS = 2, MOST_BEHIND_SMALL_GROUPS = 16 };
+enum { SMALL_GROUP_BITS = 2, MOST_BEHIND_SMALL_GROUPS = 16, PACE_OF_A_REDUCTION = 5 };
 
 /* Chains are counted without the halo, which depends on the output: even the size of the scratch
  * bears on results, through the chunks of a stream. */
@@ -41,7 +41,7 @@ static int choose_group_bits(const ms_task *task, int64_t behind, const ms_plan 
   if (behind == 1 || ms_panel_note_count(&plan->variant) < MS_FEWEST_LISTS * plan->frame.lanes)
     return 0;
   if (task->emit != MS_EMIT_EACH || behind > MOST_BEHIND_SMALL_GROUPS) return MS_MOST_GROUP_BITS;
-  return behind > MS_LONGEST_LIST ? SMALL_GROUP_BITS : 0;
+  return behind > MS_MOST_SIGHTINGS ? SMALL_GROUP_BITS : 0;
 }
 
 /* A prefix is to be so many panels `behind`. Where teams of warps are to spare, each takes a list
@@ -51,18 +51,25 @@ static void choose_lists(const ms_task *task, int64_t behind, ms_plan *plan) {
   int64_t teams = plan->variant.threads / ms_round_up(frame->lanes, MS_WARP);
   int64_t lists = ms_clamp(teams, MS_FEWEST_LISTS, MS_MOST_LISTS) - 1;
   frame->group_bits = choose_group_bits(task, behind, plan);
-  int64_t groups = ms_clamp(ms_divide_up(behind, 1 << frame->group_bits), 1, MS_LONGEST_LIST);
+  int64_t groups = ms_clamp(ms_divide_up(behind, 1 << frame->group_bits), 1,
+                            MS_MOST_AWAITED - MS_MOST_SIGHTINGS);
   frame->lag = (int)groups - 1;
   frame->list_length =
       (int)ms_clamp(ms_divide_up(groups, lists), plan->variant.sightings, INT32_MAX);
   frame->lists = 1 + (int)ms_divide_up(groups, frame->list_length);
 }
 
+/* How many start while one prefix is made from another. */
+static int64_t panels_in_a_step(const ms_task *task, const ms_tuning *tuning) {
+  int64_t pace = task->emit == MS_EMIT_EACH ? 1 : PACE_OF_A_REDUCTION;
+  return ms_clamp(pace * tuning->relay_chains, 1, INT32_MAX);
+}
+
 /* Rings cost about a point of speed, so they are only for keeping scratch small. */
 void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   int64_t chains = count_chains(task, frame);
-  choose_lists(task, ms_clamp(ms_divide_up(tuning->relay_chains, chains), 1, INT32_MAX), plan);
+  choose_lists(task, ms_divide_up(panels_in_a_step(task, tuning), chains), plan);
   place_entries(task, chains, NO_RING, plan);
   if (plan->scratch_bytes < ms_input_bytes(task) / INPUT_FOR_SCRATCH ||
       !place_entries(task, chains, choose_ring_bits(task, chains, plan), plan))

@@ -1,10 +1,11 @@
 /* How each operand's part of a panel travels. kernels/panel_stage.cuh says how it lies. An input
  * that shares the output's stage lies as suits the output, its leader. */
 #include "verbs/plan_panels.h"
+#include "verbs/program.h"
 
 #include <stdlib.h>
 
-enum { MOST_ROWS_WITHOUT_BULK = 32 };
+enum { MOST_ROWS_WITHOUT_BULK = 32, LEAST_BULK_BYTES = 600 /* of a row */ };
 
 /* Shorter strides would let a chunk of an inner row reach outside the array. */
 static bool has_dense_rows(const ms_operand *operand) {
@@ -79,10 +80,22 @@ static int choose_halo(const ms_task *task, int out, const ms_plan *plan) {
   return margin;
 }
 
+/* A whole panel of stores holds up other blocks' looking back, which is worth it only to those that
+ * are short of instructions. */
+static bool suits_bulk(const ms_panel_draft *draft, const ms_operand *operand,
+                       const ms_access *access, const ms_plan *plan) {
+  const ms_task *task = draft->task;
+  if (!draft->tuning.bulk || !(access->flags & MS_CHUNKED) || task->rows <= MOST_ROWS_WITHOUT_BULK)
+    return false;
+  if (ms_slot_is_output(operand->slot) && ms_type_align(task->program->definition.accumulator) >= 4)
+    return false;
+  return access->flags & MS_FLAT ||
+         plan->frame.span * operand->region.element_size >= LEAST_BULK_BYTES;
+}
+
 void ms_choose_panel_movers(const ms_panel_draft *draft, bool prefetching, ms_plan *plan) {
   const ms_task *task = draft->task;
   const int *owners = draft->owners;
-  bool bulk = draft->tuning.bulk && task->rows > MOST_ROWS_WITHOUT_BULK;
   int out = -1;
   for (int i = 0; i < task->operand_count; i++)
     if (owners[i] >= 0 && ms_slot_is_output(task->operands[i].slot)) out = i;
@@ -93,7 +106,7 @@ void ms_choose_panel_movers(const ms_panel_draft *draft, bool prefetching, ms_pl
     const ms_operand *leader = out >= 0 && owners[out] == i ? &task->operands[out] : operand;
     if (needs_spreading(task, &task->operands[owners[i]], leader)) access->flags |= MS_SPREAD;
     choose_mover(task, operand, leader, plan, access);
-    if (bulk && access->flags & MS_CHUNKED) access->flags |= MS_BULK;
+    if (suits_bulk(draft, operand, access, plan)) access->flags |= MS_BULK;
     bool at_once = access->flags & MS_FLAT && plan->variant.architecture >= 90;
     if (prefetching && i != out && has_dense_rows(operand))
       access->flags |= at_once ? MS_PREFETCH_SPAN : MS_PREFETCH_LINES;

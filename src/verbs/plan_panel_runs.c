@@ -113,10 +113,12 @@ static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
   return best;
 }
 
-void ms_cut_panel_runs(const ms_task *task, bool whole, ms_plan *plan) {
+void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
+  const ms_task *task = draft->task;
   ms_frame *frame = &plan->frame;
   int threads = plan->variant.threads;
-  int packs = frame->packs = (int)ms_divide_up(frame->span, plan->variant.width);
+  if (!plan->variant.warp_halo) frame->packs = (int)ms_divide_up(frame->span, plan->variant.width);
+  int packs = frame->packs;
   int runs = plan->variant.one_run ? 1 : threads / packs;
   cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs),
               INT32_MAX};
@@ -126,6 +128,8 @@ void ms_cut_panel_runs(const ms_task *task, bool whole, ms_plan *plan) {
   if (best.run < best.length && best.length < frame->tile_rows)
     frame->cuts = (int)ms_divide_up(best.length, best.run);
   int64_t reach = frame->cuts ? frame->cuts : ms_divide_up(task->length - 1, best.run) + 1;
-  frame->reach =
-      whole && best.run % task->length == 0 ? 0 : (int)ms_clamp(reach, 1, count_runs(frame, best));
+  /* Blocks that did nothing but write parts of sectors would get in each other's way. */
+  bool crowding = draft->writes_directly && !ms_rows_fill_sectors(task);
+  if (!whole || best.run % task->length || crowding)
+    frame->reach = (int)ms_clamp(reach, 1, count_runs(frame, best));
 }

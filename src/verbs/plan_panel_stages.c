@@ -7,7 +7,7 @@ enum {
   MOST_GOOD_ROWS = 256,
   NARROW_GOOD_ROWS = 80,
   LEAST_RINGED_BYTES = 1920 * 1024, /* read, for each multiprocessor */
-  NOTES_HEADER_BYTES = (16 * MS_LONGEST_LIST + 8) * MS_MOST_LISTS + 56
+  NOTES_HEADER_BYTES = 16 * (MS_MOST_AWAITED + 2) + 8 * MS_MOST_LISTS + 24
 };
 
 /* Only on a large array does a ring keep the scratch small. */

@@ -3,7 +3,6 @@
 #include "verbs/program.h"
 
 enum {
-  MOST_ONE_RUN_ROWS = 128,
   FEW_ROWS = 80,
   VERY_FEW_ROWS = 48,
   MORE_RUNS = 3,                /* that narrower strips are tried for */
@@ -35,10 +34,10 @@ static int64_t widest_span(const ms_panel_draft *draft, int good_rows, ms_plan *
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
   int64_t width = variant->width;
-  int64_t bands = task->rows <= MOST_ONE_RUN_ROWS ? 1 : ms_divide_up(task->rows, good_rows);
+  int64_t bands = task->rows <= MS_MOST_ONE_RUN_ROWS ? 1 : ms_divide_up(task->rows, good_rows);
   int64_t rows = ms_divide_up(task->rows, bands);
   int64_t columns = ms_columns_that_fit(&draft->stages, plan->frame.gap, rows) / width * width;
-  variant->one_run = task->rows <= MOST_ONE_RUN_ROWS && columns >= variant->threads * width / 2;
+  variant->one_run = task->rows <= MS_MOST_ONE_RUN_ROWS && columns >= variant->threads * width / 2;
   if (variant->one_run) return columns;
   int64_t packs = bands > 1 << MS_MOST_GROUP_BITS ? ms_panel_note_count(variant) / MS_FEWEST_LISTS
                                                   : variant->threads / 2;
@@ -119,6 +118,16 @@ static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
   share_columns(task, strips, variant->width, margin, &plan->frame);
 }
 
+/* Each is a power of two of warps, so that runs use all the threads. */
+static void cut_strips_of_warps(const ms_task *task, int64_t most, ms_plan *plan) {
+  ms_frame *frame = &plan->frame;
+  int halo = frame->halo = plan->variant.warp_halo;
+  int warps = ms_power_of_two_below(ms_clamp(most, 0, task->columns / 2) / MS_WARP);
+  frame->tile_columns = (int64_t)warps * (MS_WARP - halo);
+  frame->span = (int)frame->tile_columns + halo;
+  frame->packs = warps * MS_WARP;
+}
+
 /* One strip is always worth a tenth more scratch. Unaligned strips cost more than looking back more
  * often does. */
 int ms_fewest_rows_in_one_strip(const ms_task *task, const ms_variant *variant) {
@@ -133,7 +142,8 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   place_stages(draft, false, plan);
   int rows = ms_good_panel_rows(task, variant);
-  if (task->columns <= widest_span(draft, ms_fewest_rows_in_one_strip(task, variant), plan)) {
+  if (!variant->warp_halo &&
+      task->columns <= widest_span(draft, ms_fewest_rows_in_one_strip(task, variant), plan)) {
     share_columns(task, 1, 1, 0, &plan->frame);
     return;
   }
@@ -141,6 +151,8 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   variant->descends = variant->one_run = should_descend(draft, variant);
   if (variant->descends)
     cut_strips_to_descend(task, plan);
+  else if (variant->warp_halo)
+    cut_strips_of_warps(task, widest_span(draft, rows, plan), plan);
   else if (variant->gapped && !draft->writes_directly)
     cut_gapped_strips(task, widest_span(draft, rows, plan), plan);
   else

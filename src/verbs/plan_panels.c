@@ -6,6 +6,7 @@
 
 enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8, MOST_CROWDED_BYTES = 4 };
 enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 20, MOST_WHOLE_ROW_BYTES = 2048 };
+enum { MOST_STAGED_ROW_BYTES = 400 /* of a wider result, where rows are not aligned */ };
 
 /* Up to which elements are better alone than in packs whose last is short. Strips have room to
  * fill it up, and whole rows do not. */
@@ -89,7 +90,7 @@ static int choose_notes(const ms_task *task, const ms_variant *variant) {
 /* As many as a thread has registers for. */
 static int choose_sightings(const ms_task *task, const ms_variant *variant) {
   int64_t chunks = ms_divide_up(ms_slot_bytes(task, variant), MS_CHUNK_BYTES);
-  if (chunks == 1) return MS_LONGEST_LIST;
+  if (chunks == 1) return MS_MOST_SIGHTINGS;
   return chunks <= 3 || variant->threads <= 4 * MS_WARP ? 4 : 2;
 }
 
@@ -115,18 +116,21 @@ static bool gains_by_prefetching(const ms_panel_draft *draft, const ms_variant *
 }
 
 /* A result that is wider than the inputs would take most of a panel's room. Neighbouring threads
- * can write it side by side instead, where that leaves few sectors half written. */
-static void unstage_wider_result(ms_panel_draft *draft) {
+ * can write it side by side instead. Unless that leaves few sectors half written, warps overlap. */
+static void unstage_wider_result(ms_panel_draft *draft, ms_variant *variant) {
   const ms_task *task = draft->task;
   int size = ms_largest_element(task);
-  int aligned_to = task->columns <= FEW_COLUMNS ? MS_CHUNK_BYTES : MS_SECTOR_BYTES;
-  if (task->emit != MS_EMIT_EACH || (size != 4 && size != 8) || task->columns * size % aligned_to ||
+  int64_t bytes = task->columns * size;
+  bool aligned = bytes % (task->columns <= FEW_COLUMNS ? MS_CHUNK_BYTES : MS_SECTOR_BYTES) == 0;
+  bool overlapping = bytes > MOST_STAGED_ROW_BYTES && task->rows > MS_MOST_ONE_RUN_ROWS;
+  if (task->emit != MS_EMIT_EACH || (size != 4 && size != 8) || !(aligned || overlapping) ||
       ms_type_align(task->program->definition.outputs[0]) != size)
     return;
   for (int i = 0; i < task->operand_count; i++) {
     if (draft->owners[i] != i || !ms_slot_is_output(task->operands[i].slot)) continue;
     draft->owners[i] = -1;
     draft->writes_directly = true;
+    variant->warp_halo = aligned ? 0 : MS_SECTOR_BYTES / size;
   }
 }
 
@@ -134,7 +138,7 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_panel_draft draft = {.task = task};
   ms_frame *frame = &plan->frame;
   ms_share_stages(task, MS_STEADY | MS_LEVEL, draft.owners);
-  unstage_wider_result(&draft);
+  unstage_wider_result(&draft, &plan->variant);
   choose_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);
   plan->variant.anchored =
@@ -143,7 +147,7 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   int ahead_bytes = gains_by_prefetching(&draft, &plan->variant) ? draft.tuning.ahead_bytes : 0;
   ms_choose_panel_movers(&draft, ahead_bytes > 0, plan);
   bool whole = cut_bands(task, rows, plan);
-  ms_cut_panel_runs(task, whole, plan);
+  ms_cut_panel_runs(&draft, whole, plan);
   frame->ahead = ahead_bytes / (frame->tile_rows * frame->tile_columns * ms_bytes_read(task));
   if (!whole && !plan->variant.descends) ms_chain_panels(task, &draft.tuning, plan);
 }

@@ -4,12 +4,15 @@
 
 #include "verbs/plan.h"
 
+enum { MS_MOST_ONE_RUN_ROWS = 128 };
+
 /* A row's gap is this much longer than the least, at most. */
 enum { MS_GAP_LEEWAY = MS_CHUNK_BYTES - 1 };
 
 /* Panels in groups need a note for each pack from so many lists: their own group's, and one more.
  */
 enum { MS_FEWEST_LISTS = 2, MS_MOST_GROUP_BITS = 3 };
+enum { MS_MOST_SIGHTINGS = (1 << MS_MOST_GROUP_BITS) - 1 /* a group's, but for its last */ };
 
 /* The room that operands have in shared memory. */
 typedef struct ms_stages {
@@ -51,7 +54,7 @@ int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 int ms_fewest_rows_in_one_strip(const ms_task *task, const ms_variant *variant);
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan);
 int ms_panel_gap(const ms_task *task, const ms_plan *plan);
-void ms_cut_panel_runs(const ms_task *task, bool whole, ms_plan *plan);
+void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan);
 void ms_choose_panel_movers(const ms_panel_draft *draft, bool prefetching, ms_plan *plan);
 void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan);
 

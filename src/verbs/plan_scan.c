@@ -46,8 +46,7 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
 static int64_t rows_of_whole_sequences(const ms_task *task, int64_t tile_rows) {
   int64_t step = task->length * 16 / ms_widest_unit((uint64_t)task->length);
   int64_t rows = tile_rows / step * step;
-  bool bytes = task->program->accumulates_bytes && ms_accumulator_size(task) > 1 &&
-               task->emit == MS_EMIT_EACH;
+  bool bytes = task->program->accumulates_bytes && task->emit == MS_EMIT_EACH;
   return rows >= (bytes ? tile_rows : tile_rows - tile_rows / 8) ? rows : 0;
 }
 

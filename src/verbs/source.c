@@ -157,6 +157,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "TURN_ROWS", variant->turn_rows);
   define(source, "HOSTED_BYTES", variant->hosted_bytes);
   define(source, "NOTES", variant->notes);
+  define(source, "WARP_HALO", variant->warp_halo);
   define(source, "SIGHTINGS", variant->sightings);
   define(source, "STAGE_BYTES", variant->stage_bytes);
   define(source, "SHARED_BYTES", variant->shared_bytes);

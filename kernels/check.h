@@ -71,7 +71,7 @@ MS_INLINE void ms_check_sample(const ms_job *job, ms_i64 number) {
   ms_i64 row = sequence / frame->columns * frame->length.value + triple % starts;
 
   ms_sample *sample = (ms_sample *)frame->scratch + number;
-  ms_context context = ms_context_of(job);
+  ms_context context = ms_start_kernel(job);
   context.bounded = true;
   context.fuel = MS_CHECK_FUEL;
   bool whole = ms_gather(&context, job, sample, row, sequence % frame->columns);

@@ -3,7 +3,7 @@
 void ms_kernel(const ms_job *shared_job, long long block) {
   /* No store can alias a private copy, so strides and captured values stay in registers. */
   const ms_job private_job = *shared_job, *job = &private_job;
-  ms_context context = ms_context_of(job);
+  ms_context context = ms_start_kernel(job);
   ms_i64 column = block * job->frame.tile_columns;
   ms_i64 end = ms_least(job->frame.columns, column + job->frame.tile_columns);
   while (column < end) {

@@ -30,7 +30,7 @@ MS_DEVICE void map_last_block(const ms_job &job, ms_context &context, ms_i64 sta
 
 extern "C" __global__ void __launch_bounds__(MS_THREADS)
     ms_kernel(const __grid_constant__ ms_job job) {
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   ms_i64 start = (ms_i64)blockIdx.x * ms::BLOCK_ELEMENTS;
   if (start + ms::BLOCK_ELEMENTS <= job.frame.columns)
     ms::map_whole_block(job, context, start);

@@ -4,7 +4,7 @@
 extern "C" __global__ void __launch_bounds__(MS_THREADS)
     ms_kernel(const __grid_constant__ ms_job job) {
   using namespace ms;
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   ms_u64 *arrival = (ms_u64 *)(shared_memory() + MS_STAGE_BYTES);
   Tile tile = tile_of(job.frame, blockIdx.x);
   if (threadIdx.x == 0) request_tile(job, tile, arrival, 0);

@@ -114,7 +114,7 @@ template <bool WHOLE> struct TurningTile {
 
 extern "C" __global__ void __launch_bounds__(MS_THREADS)
     ms_kernel(const __grid_constant__ ms_job job) {
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   ms_i64 row = ms_quotient(blockIdx.x, &job.frame.strips) * MS_ROWS;
   ms_i64 column = ms_leftover(blockIdx.x, &job.frame.strips) * MS_COLUMNS;
   if (row + MS_ROWS <= job.frame.rows && column + MS_COLUMNS <= job.frame.columns)

@@ -109,7 +109,11 @@ MS_INLINE void ms_store_outputs(const ms_job *job, ms_i64 row, ms_i64 column, ms
   MS_OUTPUTS(MS_STORE_OUTPUT)
 }
 
-MS_INLINE ms_context ms_context_of(const ms_job *job) {
+/* Must precede all use of memory: a GPU may start a kernel before the previous one has ended. */
+MS_INLINE ms_context ms_start_kernel(const ms_job *job) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
   ms_context context = MS_ZERO(ms_context);
 #if MS_HAS_INLINE_VALUES
   context.values = &job->values;

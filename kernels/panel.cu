@@ -214,7 +214,7 @@ MS_DEVICE void scan_panels(const ms_job &job, ms_context &context, PanelNotes &n
 extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
     ms_kernel(const __grid_constant__ ms_job job) {
   using namespace ms;
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   PanelNotes &notes = *(PanelNotes *)(shared_memory() + MS_STAGE_BYTES);
   if (LOADS_IN_BULK && threadIdx.x == 0) bulk_prepare(&notes.arrival);
   if constexpr (MS_ONE_RUN)

@@ -215,7 +215,7 @@ MS_INLINE void ms_scan_tile(ms_context *context, const ms_job *job, ms_i64 block
 void ms_kernel(const ms_job *shared_job, long long block) {
   /* No store can alias a private copy, so strides and captured values stay in registers. */
   const ms_job job = *shared_job;
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   ms_scan_tile(&context, &job, block);
   ms_report_fault(&job, &context);
 }

@@ -46,7 +46,7 @@ MS_DEVICE void scan_tiles(const ms_job &job, ms_context &context, Notes &notes) 
 extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
     ms_kernel(const __grid_constant__ ms_job job) {
   using namespace ms;
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   Notes &notes = *(Notes *)(shared_memory() + MS_STAGE_BYTES);
 #if MS_HOLDS
   scan_tiles_holding(job, context, notes);

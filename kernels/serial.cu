@@ -137,7 +137,7 @@ MS_DEVICE Place place_thread(const ms_frame &frame) {
 
 extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
     ms_kernel(const __grid_constant__ ms_job job) {
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   auto [band, strip] = ms::place_thread(job.frame);
   // A ragged row's last pack overlaps the one before, and gives some of the same results again.
   ms_i64 column = strip * MS_WIDTH;

@@ -102,7 +102,7 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS)
     ms_kernel(const __grid_constant__ ms_job job) {
   using namespace ms;
   const ms_frame &frame = job.frame;
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   ms_i64 row = blockIdx.x * frame.tile_rows;
   int length = (int)frame.length.value;
   ShortTile tile = {row, (int)small_quotient(ms_least(frame.tile_rows, frame.rows - row), length),

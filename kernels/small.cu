@@ -90,7 +90,7 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS)
     ms_kernel(const __grid_constant__ ms_job job) {
   using namespace ms;
   const ms_frame &frame = job.frame;
-  ms_context context = ms_context_of(&job);
+  ms_context context = ms_start_kernel(&job);
   SmallNotes &notes = *(SmallNotes *)(shared_memory() + MS_STAGE_BYTES);
   // A drawn tile waits only for tiles that have started. The last draw returns the counter to 0.
   if (threadIdx.x == 0)

@@ -61,7 +61,8 @@ static ms_stats stats(void) {
 static ms_status launch(ms_kernel *which, job work, int64_t blocks) {
   work.gate = device->faults.gate;
   work.report = (unsigned long long *)device->faults.report;
-  return device->class->launch(device, &(ms_launch){which, blocks, 1, 0, &work, sizeof work});
+  return device->class->launch(device,
+                               &(ms_launch){which, blocks, 1, 0, &work, sizeof work, false});
 }
 
 static bool counts_from(const void *data, uint64_t first) {

@@ -66,8 +66,8 @@ static CUresult run_with(const char *body, unsigned shared_bytes) {
   CHECK(!driver->cuModuleGetFunction(&function, module, "ms_kernel"));
   free(cubin);
   void *parameters[] = {&device.words};
-  driver->cuLaunchKernel(function, BLOCKS, 1, 1, THREADS, 1, 1, shared_bytes, NULL, parameters,
-                         NULL);
+  CUlaunchConfig config = {BLOCKS, 1, 1, THREADS, 1, 1, shared_bytes, NULL, NULL, 0};
+  driver->cuLaunchKernelEx(&config, function, parameters, NULL);
   CUresult result = driver->cuMemcpyDtoHAsync(results, device.words, sizeof results, NULL);
   driver->cuModuleUnload(module);
   close_device();

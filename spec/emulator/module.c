@@ -88,15 +88,17 @@ static CUresult find_job(void **parameters, void **extra, size_t size, const voi
   return CUDA_SUCCESS;
 }
 
-CUresult emulated_cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
-                                 unsigned blocks_z, unsigned threads, unsigned threads_y,
-                                 unsigned threads_z, unsigned shared_bytes, CUstream stream,
-                                 void **parameters, void **extra) {
+CUresult emulated_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
+                                   void **parameters, void **extra) {
   ENTER(true);
   TRY(check_handle(MODULE, function));
-  TRY(check_stream(stream));
+  TRY(check_stream(config->hStream));
   CUmodule module = (CUmodule)function;
-  if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1)
+  unsigned blocks = config->gridDimX;
+  unsigned threads = config->blockDimX;
+  unsigned shared_bytes = config->sharedMemBytes;
+  if (config->gridDimY != 1 || config->gridDimZ != 1 || config->blockDimY != 1 ||
+      config->blockDimZ != 1)
     return misuse(CUDA_ERROR_NOT_SUPPORTED, "only launches along x are emulated");
   if (blocks < 1 || blocks > INT32_MAX || threads < 1 || threads > MAX_BLOCK_THREADS)
     return misuse(CUDA_ERROR_INVALID_VALUE, "%u blocks of %u threads", blocks, threads);

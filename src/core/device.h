@@ -24,6 +24,7 @@ typedef struct ms_launch {
   int threads, shared_bytes; /* GPU */
   const void *job;
   size_t job_size;
+  bool may_start_early; /* on a GPU, if the kernel itself waits for the previous one to end */
 } ms_launch;
 
 /* Kernels report a fault by swapping 0 at `gate` for 1; the winner then stores, at `report`, the

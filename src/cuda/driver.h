@@ -52,7 +52,7 @@
   X(cuModuleUnload, 2000)                                                                          \
   X(cuModuleGetFunction, 2000)                                                                     \
   X(cuFuncSetAttribute, 9000)                                                                      \
-  X(cuLaunchKernel, 4000)
+  X(cuLaunchKernelEx, 11060)
 
 /* Each is found by dlsym, under its own name. */
 #define MS_NVRTC_FUNCTIONS(X)                                                                      \

@@ -70,10 +70,20 @@ static ms_status queue_launch(ms_gpu *gpu, const ms_launch *launch) {
   size_t size = launch->job_size;
   void *parameters[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)launch->job,
                         CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
-  CUresult result =
-      gpu->driver->cuLaunchKernel(((gpu_kernel *)launch->kernel)->function,
-                                  (unsigned)launch->blocks, 1, 1, (unsigned)launch->threads, 1, 1,
-                                  (unsigned)launch->shared_bytes, gpu->stream, NULL, parameters);
+  CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                             .value.programmaticStreamSerializationAllowed = 1};
+  CUlaunchConfig config = {.gridDimX = (unsigned)launch->blocks,
+                           .gridDimY = 1,
+                           .gridDimZ = 1,
+                           .blockDimX = (unsigned)launch->threads,
+                           .blockDimY = 1,
+                           .blockDimZ = 1,
+                           .sharedMemBytes = (unsigned)launch->shared_bytes,
+                           .hStream = gpu->stream,
+                           .attrs = &early,
+                           .numAttrs = launch->may_start_early};
+  CUresult result = gpu->driver->cuLaunchKernelEx(&config, ((gpu_kernel *)launch->kernel)->function,
+                                                  NULL, parameters);
   if (result == CUDA_SUCCESS) gpu->base.runtime->stats.launches++;
   return ms_driver_check(result, "launch a kernel");
 }

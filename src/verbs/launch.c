@@ -62,12 +62,14 @@ static ms_status launch_kernel(const ms_task *task, ms_plan *plan, ms_kernel *ke
   if (job.size > MOST_JOB_BYTES)
     return MS_FAIL(MS_LIMIT, "the call's arrays take %zu bytes to describe, and the limit is %d",
                    job.size, MOST_JOB_BYTES);
-  return device->class->launch(device, &(ms_launch){.kernel = kernel,
-                                                    .blocks = plan->blocks,
-                                                    .threads = plan->variant.threads,
-                                                    .shared_bytes = plan->variant.shared_bytes,
-                                                    .job = job.words,
-                                                    .job_size = job.size});
+  return device->class->launch(device,
+                               &(ms_launch){.kernel = kernel,
+                                            .blocks = plan->blocks,
+                                            .threads = plan->variant.threads,
+                                            .shared_bytes = plan->variant.shared_bytes,
+                                            .job = job.words,
+                                            .job_size = job.size,
+                                            .may_start_early = task->target.architecture >= 90});
 }
 
 ms_status ms_launch_plan(const ms_task *task, ms_plan *plan) {

@@ -3,6 +3,15 @@
 
 namespace ms {
 
+// Large elements of some sizes start in few banks, but every fourth starts in another. So where
+// MS_STAGGERED, threads are numbered across each four warps first.
+MS_DEVICE unsigned thread_number() {
+  return MS_STAGGERED ? threadIdx.x / 128 * 128 + lane() * 4 + threadIdx.x / 32 % 4 : threadIdx.x;
+}
+MS_DEVICE unsigned thread_of(unsigned number) {
+  return MS_STAGGERED ? number / 128 * 128 + number % 4 * 32 + number / 4 % 32 : number;
+}
+
 // What a block's threads tell each other: first each run's totals, then each list's.
 struct PanelNotes {
   static constexpr int COUNT = MS_THREADS * MS_NOTES;
@@ -15,13 +24,13 @@ struct PanelNotes {
   MS_DEVICE Note get(int place) const {
     Note note;
 #pragma unroll
-    for (int i = 0; i < Total::WORDS; i++) note.words[i] = words[i][place];
+    for (int i = 0; i < Total::WORDS; i++) note.words[i] = words[i][thread_of(place)];
     return note;
   }
 
   MS_DEVICE void put(int place, const Note &note) {
 #pragma unroll
-    for (int i = 0; i < Total::WORDS; i++) words[i][place] = note.words[i];
+    for (int i = 0; i < Total::WORDS; i++) words[i][thread_of(place)] = note.words[i];
   }
 };
 static_assert(MS_STAGE_BYTES + sizeof(PanelNotes) <= MS_SHARED_BYTES, "the plan reserves them");
@@ -36,7 +45,7 @@ struct PanelScan {
 
   MS_DEVICE PanelScan(const ms_job &job, ms_context &context, const Tile &tile, PanelNotes &notes)
       : job(job), context(context), tile(tile), notes(notes), lanes(job.frame.lanes),
-        run(small_quotient(threadIdx.x, lanes)), pack(threadIdx.x - run * lanes),
+        run(small_quotient(thread_number(), lanes)), pack(thread_number() - run * lanes),
         lane(job, context, tile, run, pack) {}
 
   MS_DEVICE int runs() const { return small_quotient(tile.rows - 1, job.frame.run) + 1; }
@@ -57,25 +66,26 @@ struct PanelScan {
       if (distance >= reach && run == count - 1 && lane.rows && job.frame.scratch &&
           notes.errands.posts_own)
         notes.errands.total.post(pack, closed);
-      notes.put(threadIdx.x, Note::of(closed));
+      notes.put(thread_number(), Note::of(closed));
       __syncthreads();
       if (distance >= reach) break;
       if (lane.rows && run >= distance)
-        total.prepend(context, notes.get(threadIdx.x - distance * lanes));
+        total.prepend(context, notes.get(thread_number() - distance * lanes));
       __syncthreads();
     }
   }
 
-  // Teams of whole warps take the lists at once. The first team is the first run, which has the
-  // panel's `own` total. It posts a group's total without waiting for the other lists, or else
-  // each group would wait for the one before.
-  MS_DEVICE void look_back(const Note &own) const {
+  // Teams of whole warps take the lists at once. Unless staggered, the first team is the first run,
+  // whose `above` is the panel's total. It posts a group's total without waiting for the other
+  // lists, or else each group would wait for the one before.
+  MS_DEVICE void look_back(const Note &above) const {
     unsigned team_size = (lanes + 31u) / 32 * 32, team = small_quotient(threadIdx.x, team_size);
     unsigned member = threadIdx.x - team * team_size;
     bool lone = 2 * team_size > MS_THREADS; // and so takes all the lists in turn
     int end = lone && team == 0 ? job.frame.lists : ms_min_u32(team + !lone, job.frame.lists);
     if (first_column_of(member) >= tile.columns) end = 0;
     const Errands &errands = notes.errands;
+    Note own = MS_STAGGERED && team == 0 && end ? notes.get((runs() - 1) * lanes + member) : above;
     __syncthreads();
 #pragma unroll 1
     for (int list = team; list < end; list++) {
@@ -123,7 +133,7 @@ struct PanelScan {
   MS_DEVICE void scan() const {
     Walkers walkers = lane.fresh_walkers();
     if (!MS_BATCHED || job.frame.reach) total_runs(walkers);
-    Note above = notes.get(run > 0 ? threadIdx.x - lanes : (runs() - 1) * lanes + pack);
+    Note above = notes.get(run > 0 ? thread_number() - lanes : (runs() - 1) * lanes + pack);
     if (job.frame.scratch) look_back(above);
     bool writes = lane.rows && (!ONLY_ENDS_MATTER || lane.ends());
     if (writes || (lane.rows && run == 0)) resume(walkers, above);

@@ -190,6 +190,10 @@ describe("a panel's elements of narrow parts", function()
     case(("are stored as the words within them, as %s"):format(tostring(T)), { "x0:.*one piece" },
       scan(T, { rows(T, 4 * 5), 5 }, { from = { skip = 1 }, to = { skip = 1 } }))
   end
+  for _, shape in ipairs { { 143, 17 }, { 301, 29, 17 } } do
+    case(("stagger threads where they crowd the banks, in %s"):format(table.concat(shape, " by ")),
+      { "every fourth pack" }, scan(ms.vector(u8, 43), shape, { axis = #shape - 1, final = true }))
+  end
   case("restart totals that are kept in words", { "end to end" },
     scan(ms.vector(u8, 35), { 29, 431, 9 }, { axis = 2, final = true }))
   case("lie in panels however few the columns", {}, scan(ms.vector(u8, 21), { 9001, 5 }))

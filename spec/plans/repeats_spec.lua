@@ -27,11 +27,11 @@ describe("an input that repeats", function()
     })
     case("is the same in every row of panels, in a " .. name, {
       plan = { PANELS, "end to end", "x1:.*repeated" },
-      call = mixing(verb, { 15, 283, 43 }, { 43 }),
+      call = mixing(verb, { 15, 401, 43 }, { 43 }),
     })
     case("is the same in every column of panels, in a " .. name, {
       plan = { PANELS, "end to end", "x1:.*repeated" },
-      call = mixing(verb, { 15, 283, 43 }, { 283, 1 }, { reverse = true }),
+      call = mixing(verb, { 15, 401, 43 }, { 401, 1 }, { reverse = true }),
     })
     case("follows sequences that lie side by side, in a " .. name, {
       plan = { PANELS, "side by side", "x1:.*not staged" },

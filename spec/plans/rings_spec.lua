@@ -26,7 +26,7 @@ describe("chains that go round a ring", function()
   case("let unaligned rows lie in one piece", { "x0:.*one piece" },
     scan_of_bytes({ 1, tall(901), 901 }, { type = u8, final = true }))
   case("hold sequences end to end", { "end to end" },
-    scan_of_bytes({ tall(101 * 901), 101, 901 }, { type = u8, final = true }))
+    scan_of_bytes({ tall(301 * 77), 301, 77 }, { type = u32, final = true }))
   case("hold sequences side by side", { "side by side" },
     scan_of_bytes({ 3, tall(3 * 901), 901 }, { type = u8, final = true }))
   case("reduce to a wider type, in strips", { "%d chains" },
@@ -39,6 +39,16 @@ end)
 describe("panels of narrow elements in a large array", function()
   local case = paths.declarer_of("threads across the columns", it, pending)
   local T = ms.vector(u8, 33)
+
+  for _, columns in ipairs { 17, 33, 50 } do
+    case(("stagger their threads over %d columns"):format(columns), { "every fourth pack" },
+      function(maker)
+        local Crowding = ms.vector(u8, 43)
+        local shape = { paths.rows(Crowding, columns / 4.8), columns }
+        local x = maker:view(Crowding, shape, { strides = { 1, 7 } }):clone { order = "C" }
+        return ms.scan, paths.operator(Crowding), x, { axis = 1, check = false }
+      end)
+  end
 
   -- Such panels have about 80 rows, but one that is a single run must have them all.
   for _, length in ipairs { 81, 100, 128, 129 } do
@@ -58,6 +68,15 @@ describe("a plan", function()
       options.axis, options.architecture = 1, 90
       local plan = ms.explain(ms.scan, ms.ops.add, x, options).plan
       assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size / 100, plan)
+    end
+  end)
+
+  it("does so for batches of narrow parts", function()
+    for _, length in ipairs { 300, 700 } do
+      local shape = { math.floor(2 ^ 29 / 1300 / length), length, 100 }
+      local x = ms.zeros(shape, ms.vector(u8, 13), { device = "cpu" })
+      local plan = ms.explain(ms.scan, ms.ops.add, x, { axis = 2, architecture = 90 }).plan
+      assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size * 13 / 100, plan)
     end
   end)
 end)

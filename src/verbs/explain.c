@@ -118,8 +118,10 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   if (variant->algorithm == MS_ALGORITHM_SHORT)
     ms_text_format(text, "%d thread%s to a sequence, in runs of %d\n", plan->frame.lanes,
                    plural(plan->frame.lanes), plan->frame.run);
-  if (variant->staggered)
+  if (variant->staggered && variant->algorithm == MS_ALGORITHM_SHORT)
     ms_text_format(text, "neighbouring threads take sequences %d apart\n", plan->frame.stagger);
+  if (variant->staggered && variant->algorithm == MS_ALGORITHM_PANELS)
+    ms_text_format(text, "each warp takes every fourth pack\n");
   if (variant->patched)
     ms_text_format(text, "each block takes a patch of %lld bands by %d packs\n",
                    plan->frame.band_rows.value, plan->frame.packs);

@@ -53,6 +53,8 @@ static void choose_lists(const ms_task *task, int64_t behind, ms_plan *plan) {
   frame->group_bits = choose_group_bits(task, behind, plan);
   int64_t groups = ms_clamp(ms_divide_up(behind, 1 << frame->group_bits), 1,
                             MS_MOST_AWAITED - MS_MOST_SIGHTINGS);
+  /* A lag that is a fifth too short costs less than another trip to memory. */
+  if (groups > 4 && groups == lists * plan->variant.sightings + 1) groups--;
   frame->lag = (int)groups - 1;
   frame->list_length =
       (int)ms_clamp(ms_divide_up(groups, lists), plan->variant.sightings, INT32_MAX);

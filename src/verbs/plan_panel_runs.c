@@ -2,7 +2,7 @@
  * that spans several runs meets conflicts, unless their packs fall in different banks. */
 #include "verbs/plan_panels.h"
 
-enum { MOST_IDLE_LANES = 3, SAMPLED_THREADS = 128 };
+enum { MOST_IDLE_LANES = 3, SAMPLED_THREADS = 128, TOLERABLE_TURNS = 3 };
 enum { BYTES_FOR_A_TRY = 1 << 20, MOST_TRIES = 256 };
 
 static const double COST_OF_ONE_WALK = 0.6; /* against two */
@@ -37,6 +37,18 @@ int ms_panel_gap(const ms_task *task, const ms_plan *plan) {
   return MS_CHUNK_BYTES << (wider != (narrow && stuck));
 }
 
+/* Where a thread's pack starts, as threads are counted off. */
+typedef struct spot {
+  int run_start, pack, rows_left;
+} spot;
+
+static void step(spot *at, int pitch, cut cut) {
+  if (++at->pack < cut.lanes) return;
+  at->pack = 0;
+  at->run_start += (int)ms_clamp(cut.run, 0, at->rows_left) * pitch;
+  at->rows_left = at->rows_left > cut.run ? at->rows_left - cut.run : cut.length;
+}
+
 /* How many turns an access takes, on average, in the first few warps. Each is taken one row further
  * down, since rows are aligned in different ways. */
 static double turns(int bytes, int pitch, int packs, cut cut) {
@@ -44,22 +56,39 @@ static double turns(int bytes, int pitch, int packs, cut cut) {
       (unsigned)ms_clamp(ms_widest_unit((uint64_t)(bytes | pitch)), 4, MS_CHUNK_BYTES));
   int banks = MS_LINE_BYTES >> shift; /* and the threads that are served together */
   int total = 0;
-  for (int thread = 0, start = 0, pack = 0, left = cut.length; thread < SAMPLED_THREADS;
-       start += pitch) {
+  spot at = {.rows_left = cut.length};
+  for (int thread = 0; thread < SAMPLED_THREADS; at.run_start += pitch) {
     uint8_t visits[MS_LINE_BYTES / 4] = {0};
     int most = 0;
-    for (int end = thread + banks, previous = -1; thread < end; thread++) {
-      int word = (start + pack * bytes) >> shift;
-      if (pack < packs && word != previous && ++visits[word & (banks - 1)] > most) most++;
+    for (int end = thread + banks, previous = -1; thread < end; thread++, step(&at, pitch, cut)) {
+      int word = (at.run_start + at.pack * bytes) >> shift;
+      if (at.pack < packs && word != previous && ++visits[word & (banks - 1)] > most) most++;
       previous = word;
-      if (++pack < cut.lanes) continue;
-      pack = 0;
-      start += (int)ms_clamp(cut.run, 0, left) * pitch;
-      left = left > cut.run ? left - cut.run : cut.length;
     }
     total += most;
   }
   return (double)total * banks / SAMPLED_THREADS;
+}
+
+/* The same, where each of four warps takes every fourth thread. */
+static double staggered_turns(int bytes, int pitch, int packs, cut cut) {
+  uint8_t visits[4][MS_WARP] = {{0}};
+  int most[4] = {0};
+  spot at = {.rows_left = cut.length};
+  for (int thread = 0; thread < SAMPLED_THREADS; thread++, step(&at, pitch, cut)) {
+    int warp = thread % 4;
+    int bank = (at.run_start + at.pack * bytes) / 4 % MS_WARP;
+    if (at.pack < packs && ++visits[warp][bank] > most[warp]) most[warp]++;
+  }
+  return (most[0] + most[1] + most[2] + most[3]) / 4.0;
+}
+
+/* Whether even one run's threads would crowd into a few banks. */
+static bool needs_staggering(const ms_task *task, int runs, const ms_plan *plan) {
+  int size = ms_largest_element(task);
+  cut alone = {MS_WARP, 0, INT32_MAX};
+  return size % 2 && size > MS_SECTOR_BYTES && plan->variant.threads % (4 * MS_WARP) == 0 &&
+         runs > 1 && turns(size, 1, plan->frame.packs, alone) > TOLERABLE_TURNS;
 }
 
 static int count_runs(const ms_frame *frame, cut cut) {
@@ -102,8 +131,11 @@ static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
          cut.lanes <= most && cut.lanes * count_runs(frame, cut) <= plan->variant.threads;
          cut.lanes++) {
       if (tries-- <= 0) return best.run ? best : cut;
-      double cost = (double)run / shortest +
-                    cost_of_turn * turns(bytes, pitch, packs, cut) * cut.lanes / packs;
+      double cost =
+          (double)run / shortest +
+          cost_of_turn *
+              (plan->variant.staggered ? staggered_turns : turns)(bytes, pitch, packs, cut) *
+              cut.lanes / packs;
       if (run >= length) cost *= one_walk;
       if (cost >= least) continue;
       least = cost;
@@ -122,7 +154,9 @@ void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
   int runs = plan->variant.one_run ? 1 : threads / packs;
   cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs),
               INT32_MAX};
-  if (runs > 1 && best.lanes * runs > threads) best = search_cuts(task, whole, plan);
+  plan->variant.staggered = needs_staggering(task, runs, plan);
+  if (plan->variant.staggered || (runs > 1 && best.lanes * runs > threads))
+    best = search_cuts(task, whole, plan);
   frame->lanes = best.lanes;
   frame->run = best.run;
   if (best.run < best.length && best.length < frame->tile_rows)

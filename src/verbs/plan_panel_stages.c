@@ -6,13 +6,15 @@ enum {
   ROWS_FOR_A_SLOT = 128,
   MOST_GOOD_ROWS = 256,
   NARROW_GOOD_ROWS = 80,
-  LEAST_RINGED_BYTES = 1920 * 1024, /* read, for each multiprocessor */
+  LEAST_RINGED_LENGTH = 8 * NARROW_GOOD_ROWS, /* in a batch, where each has a ring of its own */
+  LEAST_RINGED_BYTES = 1920 * 1024,           /* read, for each multiprocessor */
   NOTES_HEADER_BYTES = 16 * (MS_MOST_AWAITED + 2) + 8 * MS_MOST_LISTS + 24
 };
 
-/* Only on a large array does a ring keep the scratch small. */
+/* Only on a large array of long sequences does a ring keep the scratch small. */
 bool ms_panels_may_be_short(const ms_task *task) {
-  return ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors;
+  return (task->rows == task->length || task->length >= LEAST_RINGED_LENGTH) &&
+         ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors;
 }
 
 /* So many that the posted totals take about 1% of the bytes of the accumulators. Elements

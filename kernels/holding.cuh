@@ -52,9 +52,10 @@ MS_DEVICE void scan_tiles_holding(const ms_job &job, ms_context &context, Notes 
     unsigned number = claim_tile(job, notes, turn);
     bool more = number < job.frame.tiles;
     if (more) {
-      load_tile(job, tile_of(job.frame, number));
+      Tile tile = tile_of(job.frame, number);
+      load_tile(job, tile);
       prefetch_ahead(job, number);
-      scan_of(number).warm_slots();
+      if (threadIdx.x >= MS_THREADS - 32) Board(job.frame, tile.chain, tile.band, 0).warm();
     }
 
     Walkers walkers = {};

@@ -55,6 +55,15 @@ struct Board {
   MS_DEVICE int first_seat() const { return needs_groups() ? 0 : first_band % MS_GROUP_TILES; }
   MS_DEVICE bool needs_seats() const { return first_seat() < seat(); }
 
+  // Slots have left L2 since the last call, and whoever polls them first would wait for memory.
+  MS_DEVICE void warm() const {
+    int part = lane() % SLOT_PARTS;
+    tile_totals.warm(band, part);
+    if (MS_RELAYED || seat() || group() == group_totals.count) return;
+    group_totals.warm(group(), part);
+    group_prefixes.warm(group(), part);
+  }
+
   // The place of the tile that closes the group above.
   MS_DEVICE Board above() const {
     Board board = *this;

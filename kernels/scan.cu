@@ -10,7 +10,7 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
   prefetch_ahead(job, number);
   TileScan scan(job, context, tile, notes);
   Walkers walkers = scan.fresh_walkers();
-  scan.warm_slots();
+  if (scan.chained() && scan.share.row_warp == MS_ROW_WARPS - 1) scan.board().warm();
   await_tile(job, tile, &notes.arrival, turn);
 #if MS_FILTERS
   Filter{{scan}}.sift();

@@ -212,17 +212,6 @@ struct TileScan {
       look_within_group(board, own, level == 0);
   }
 
-  // Slots have left L2 since the last call, and whoever polls them first would wait for memory.
-  MS_DEVICE void warm_slots() const {
-    if (!chained() || share.row_warp != MS_ROW_WARPS - 1 || !share.columns || lane() >= SLOT_PARTS)
-      return;
-    Board own = board();
-    own.tile_totals.warm(own.band, lane());
-    if (MS_RELAYED || own.seat() || own.group() == own.group_totals.count) return;
-    own.group_totals.warm(own.group(), lane());
-    own.group_prefixes.warm(own.group(), lane());
-  }
-
   // The first warp alone.
   MS_DEVICE Total post_total(const Board &board) const {
     Total own = total_warps();

@@ -117,8 +117,8 @@ int64_t ms_board_bytes(const ms_task *task, const ms_variant *variant, int64_t s
 
 void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan) {
   plan->scratch_bytes = ms_board_bytes(task, &plan->variant, slots);
-  int64_t resident = ms_blocks_that_fit(&task->target, plan->variant.shared_bytes);
-  plan->blocks = ms_clamp(plan->blocks, 1, resident * task->target.processors);
+  plan->blocks =
+      ms_clamp(plan->blocks, 1, ms_blocks_that_fit(&task->target, plan->variant.shared_bytes));
 }
 
 static void plan_check(const ms_task *task, ms_plan *plan) {

@@ -59,7 +59,14 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
 
 /* ---- For the planners ---- */
 
-enum { MS_WARP = 32, MS_MOST_BYTES_IN_A_TOTAL = 64 /* that a thread keeps easily */ };
+/* The elements that a stage in kernels/short_stage.cuh spares: for its skew, and to align the next.
+ */
+enum { MS_STAGE_SLACK = 2 * MS_CHUNK_BYTES };
+enum {
+  MS_WARP = 32,
+  MS_WORD_BYTES = 4,
+  MS_MOST_BYTES_IN_A_TOTAL = 64 /* that a thread keeps easily */
+};
 
 static inline int64_t ms_divide_up(int64_t number, int64_t by) { return (number + by - 1) / by; }
 static inline int64_t ms_round_up(int64_t number, int64_t to) {

@@ -27,8 +27,7 @@ static bool place_entries(const ms_task *task, int64_t chains, int ring_bits, ms
 /* Room for half as many panels again as run at once, so that hardly any waits for a receipt, and
  * for those that they look back at. */
 static int choose_ring_bits(const ms_task *task, int64_t chains, const ms_plan *plan) {
-  int64_t running = (int64_t)ms_blocks_that_fit(&task->target, plan->variant.shared_bytes) *
-                    task->target.processors;
+  int64_t running = ms_blocks_that_fit(&task->target, plan->variant.shared_bytes);
   int64_t panels =
       ms_divide_up(3 * running / 2, chains) + ((plan->frame.lag + 1) << plan->frame.group_bits);
   panels = ms_clamp(plan->frame.bands / MOST_LAPS, panels, INT32_MAX);

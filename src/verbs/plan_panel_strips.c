@@ -112,8 +112,7 @@ static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
   int64_t sequences = task->rows / task->length;
   int64_t margin = halo_columns(task, variant);
   int64_t strips = ms_divide_up(task->columns, (int64_t)variant->threads * variant->width - margin);
-  int64_t round =
-      (int64_t)ms_blocks_that_fit(&task->target, variant->shared_bytes) * task->target.processors;
+  int64_t round = ms_blocks_that_fit(&task->target, variant->shared_bytes);
   strips = ms_round_up(strips * sequences, round) / sequences;
   share_columns(task, strips, variant->width, margin, &plan->frame);
 }

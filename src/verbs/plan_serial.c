@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum { THREADS = 256, MOST_THREADS = 1024, BLOCKS = 3, BYTES_IN_FLIGHT = 128 };
-enum { FEW_ROWS = 4, SHORT_RUN = 8, LIGHT_BYTES = 16, MANY_COLUMNS = 1 << 17, WORD_BYTES = 4 };
+enum { FEW_ROWS = 4, SHORT_RUN = 8, LIGHT_BYTES = 16, MANY_COLUMNS = 1 << 17 };
 enum { PATCH_BYTES = 256 /* from its first band to its last */, MOST_PATCH_BANDS = 128 };
 
 static int result_size(const ms_task *task) {
@@ -24,16 +24,17 @@ static int reducing_width(const ms_task *task) {
  * below, and no further. */
 static bool can_shift(const ms_task *task, const ms_operand *operand) {
   int size = operand->region.element_size;
-  return ms_operand_moves(task, operand) && size < WORD_BYTES && operand->row_rank == 1 &&
+  return ms_operand_moves(task, operand) && size < MS_WORD_BYTES && operand->row_rank == 1 &&
          operand->column_rank == 1 && operand->steps[1].stride == size &&
-         llabs(operand->steps[0].stride) >= WORD_BYTES;
+         llabs(operand->steps[0].stride) >= MS_WORD_BYTES;
 }
 
 /* For a reduction of narrow elements whose rows are not whole words, or else 0. */
 static int ragged_width(const ms_task *task) {
   int size = ms_largest_element(task);
   int width = size == 1 && task->length > 4 * (int64_t)result_size(task) ? 8 : 4;
-  bool suits = size < WORD_BYTES && task->columns * size % WORD_BYTES && task->columns >= width &&
+  bool suits = size < MS_WORD_BYTES && task->columns * size % MS_WORD_BYTES &&
+               task->columns >= width &&
                width * ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
   return suits && can_shift(task, &task->operands[0]) ? width : 0;
 }
@@ -46,7 +47,7 @@ static void choose_reducing_packs(const ms_task *task, ms_variant *variant) {
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (variant->access[i].flags & MS_PACKED || !can_shift(task, operand) ||
-        variant->width * operand->region.element_size % WORD_BYTES)
+        variant->width * operand->region.element_size % MS_WORD_BYTES)
       continue;
     variant->access[i].flags |= MS_SHIFTED;
     variant->ragged = true;

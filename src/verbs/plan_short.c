@@ -5,12 +5,11 @@
 
 #include <stdlib.h>
 
-enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64, WORD_BYTES = 4 };
+enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64 };
 enum { MOST_RUN_BYTES = 192, MOST_PACK_BYTES = 192, MOST_SCANNED_LENGTH = 128, UNROLL = 4 };
 enum { FEW_TURNS = 2, TOLERABLE_TURNS = 4, SHORT_RUN = 16 /* which is not worth cutting */ };
 enum { FEWEST_BUSY_THREADS = 28, FEWEST_THREADS_FOR_BYTES = 40, LONG_RUN_OF_BYTES = 64 };
 enum { LEAST_STAGGERED_BYTES = 40, MOST_STAGGERED_BYTES = 400, MOST_STAGGERED_ROWS = 280 };
-enum { SLACK = 2 * MS_CHUNK_BYTES /* elements in a stage: for its skew, and to align the next */ };
 
 /* How threads share out a sequence. */
 typedef struct cut {
@@ -57,7 +56,7 @@ static int64_t sequences_in_a_tile(const ms_task *task) {
     int64_t size = operand->region.element_size;
     if (!is_staged(task, operand)) continue;
     if (size > MOST_ELEMENT_BYTES) return 0;
-    room -= SLACK * size;
+    room -= MS_STAGE_SLACK * size;
     bytes += size * (ms_operand_moves(task, operand) ? task->length : 1);
   }
   return room > 0 && bytes ? room / bytes / task->columns : 0;
@@ -65,7 +64,7 @@ static int64_t sequences_in_a_tile(const ms_task *task) {
 
 static int count_turns(const ms_task *task, int size, cut cut) {
   int bytes = cut.width * cut.pack * size;
-  int unit = (int)ms_clamp(ms_widest_unit((uint64_t)bytes), WORD_BYTES, MS_CHUNK_BYTES);
+  int unit = (int)ms_clamp(ms_widest_unit((uint64_t)bytes), MS_WORD_BYTES, MS_CHUNK_BYTES);
   int banks = MS_LINE_BYTES / unit; /* and the threads that are served together */
   int length = (int)task->length;
   int columns = (int)task->columns;
@@ -88,7 +87,7 @@ static int count_turns(const ms_task *task, int size, cut cut) {
 static int choose_pack(const ms_task *task, int size) {
   if (!is_reduction(task) || task->columns > 1) return 1;
   int64_t held = ms_clamp(ms_bytes_read(task), ms_accumulator_size(task), INT32_MAX);
-  for (int bytes = MS_CHUNK_BYTES; bytes >= WORD_BYTES; bytes /= 4)
+  for (int bytes = MS_CHUNK_BYTES; bytes >= MS_WORD_BYTES; bytes /= 4)
     if (bytes % size == 0 && task->length * size % bytes == 0 &&
         bytes / size * held <= MOST_PACK_BYTES)
       return bytes / size;
@@ -98,7 +97,7 @@ static int choose_pack(const ms_task *task, int size) {
 /* An odd number of words or packs, so that a sequence's runs start in different banks. */
 static int choose_run(const ms_task *task, int size, cut cut) {
   int64_t row_bytes = task->columns * size * cut.pack;
-  int64_t step = cut.pack * WORD_BYTES / ms_widest_unit((uint64_t)row_bytes | WORD_BYTES);
+  int64_t step = cut.pack * MS_WORD_BYTES / ms_widest_unit((uint64_t)row_bytes | MS_WORD_BYTES);
   return (int)((ms_divide_up(task->length, cut.lanes * step) | 1) * step);
 }
 
@@ -111,7 +110,7 @@ static int tolerable_turns(int size, cut best, cut latest) {
 
 static bool suits_staggering(const ms_task *task, int size) {
   int64_t bytes = task->length * size;
-  return is_reduction(task) && task->columns == 1 && size % 2 && bytes % WORD_BYTES &&
+  return is_reduction(task) && task->columns == 1 && size % 2 && bytes % MS_WORD_BYTES &&
          bytes >= LEAST_STAGGERED_BYTES && bytes <= MOST_STAGGERED_BYTES &&
          task->length <= MOST_STAGGERED_ROWS;
 }
@@ -119,7 +118,7 @@ static bool suits_staggering(const ms_task *task, int size) {
 /* The fewest lanes that keep a block's threads busy, and mostly in different banks. */
 static cut choose_cut(const ms_task *task) {
   int size = is_reduction(task) ? main_input(task)->region.element_size : ms_largest_element(task);
-  int width = size < WORD_BYTES && WORD_BYTES % size == 0 ? WORD_BYTES / size : 1;
+  int width = size < MS_WORD_BYTES && MS_WORD_BYTES % size == 0 ? MS_WORD_BYTES / size : 1;
   if (task->columns % width || width * ms_accumulator_size(task) > MOST_ELEMENT_BYTES) width = 1;
   cut best = {width, choose_pack(task, size), 1, (int)task->length, 0, 0};
   if (suits_staggering(task, size)) {

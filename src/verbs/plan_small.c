@@ -6,13 +6,12 @@
 
 #include <stdlib.h>
 
-enum { THREADS = 256, MOST_ELEMENT_BYTES = 64, WORD_BYTES = 4 };
+enum { THREADS = 256, MOST_ELEMENT_BYTES = 64 };
 enum {
   TINY_RUN = 2,
   SHORTEST_RUN = 5,
   LONGEST_RUN = 17 /* past which the kernel for long rows is faster */
 };
-enum { SLACK = 2 * MS_CHUNK_BYTES /* elements in a stage: for its skew, and to align the next */ };
 
 static ms_tuning tuning_of(const ms_task *task) {
   return ms_tuning_for(&task->target, &task->program->overrides, 0, MS_TILES_SMALL);
@@ -38,7 +37,7 @@ static int notes_bytes(const ms_task *task) {
 static int longest_run(const ms_task *task, const ms_tuning *tuning) {
   int64_t rows =
       (tuning->tile_bytes - notes_bytes(task)) / ms_clamp(staged_bytes(task), 1, INT32_MAX);
-  return ((int)ms_clamp((rows - SLACK) / THREADS, 0, LONGEST_RUN) - 1) | 1;
+  return ((int)ms_clamp((rows - MS_STAGE_SLACK) / THREADS, 0, LONGEST_RUN) - 1) | 1;
 }
 
 /* The rows that tiles cover, were runs one row long. */
@@ -71,7 +70,7 @@ static void choose_mover(const ms_operand *operand, ms_access *access) {
   int64_t stride = operand->steps[0].stride;
   access->unit = (uint8_t)ms_widest_unit((uint64_t)size | ms_alignment_bits(operand, -1));
   access->flags |= MS_STAGED;
-  if (access->unit < WORD_BYTES && operand->row_rank == 1 && llabs(stride) == size)
+  if (access->unit < MS_WORD_BYTES && operand->row_rank == 1 && llabs(stride) == size)
     access->flags |= MS_FLAT | (stride < 0 ? MS_MIRRORED : 0);
 }
 
@@ -84,7 +83,7 @@ static void place_stages(const ms_task *task, int run, ms_variant *variant) {
     variant->access[i].stage = bytes;
     bytes += task->operands[i].region.element_size;
   }
-  variant->stage_bytes = (run * THREADS + SLACK) * bytes;
+  variant->stage_bytes = (run * THREADS + MS_STAGE_SLACK) * bytes;
   variant->shared_bytes = variant->stage_bytes + notes_bytes(task);
 }
 

@@ -107,7 +107,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
 
 int ms_blocks_that_fit(const ms_target *target, int shared_bytes) {
   return ((int)target->shared_bytes + RESERVED_FOR_EACH_BLOCK) /
-         (shared_bytes + RESERVED_FOR_EACH_BLOCK);
+         (shared_bytes + RESERVED_FOR_EACH_BLOCK) * target->processors;
 }
 
 static int *find_setting(ms_tuning *tuning, const char *name, size_t length) {

@@ -43,7 +43,7 @@ ms_status ms_tuning_overrides(ms_tuning *overrides);
 /* For threads that each hold `total_bytes` of accumulators. */
 ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int total_bytes,
                         ms_tiling tiling);
-/* On each multiprocessor, as far as shared memory goes. */
+/* On the whole card, as far as shared memory goes. */
 int ms_blocks_that_fit(const ms_target *target, int shared_bytes);
 /* A card that is not here, for explaining. */
 ms_target ms_target_of_architecture(int architecture);

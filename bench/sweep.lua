@@ -1,6 +1,6 @@
 -- Looks for cliffs: sums over many element sizes, lengths and splits, and then other everyday
 -- calls, each as a percent of a copy.
--- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits] [outer]
+-- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits] [outer] [inner]
 --                                    [scans] [reductions] [compactions] [maps]
 package.path = arg[0]:gsub("[^/]*$", "") .. "../?.lua;" .. package.path
 local ms = require "moonstride"
@@ -84,24 +84,32 @@ sweeps["narrow-splits"] = function()
   sweep_splits(ms.u8, { 3, 64, 1000, 4097 })
 end
 
----Prints a grid: the first axis of each size of element, with few columns and then with few rows.
-function sweeps.outer()
-  local COLUMNS, ROWS = { 3, 9, 17, 33, 100, 1000, 1024, 4097 }, { 3, 100, 1000 }
-  local SIZES = { 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 13, 16, 20, 24, 32, 33, 36, 48, 60, 62, 63, 64 }
-  print(("bytes; %s columns; %s rows"):format(table.concat(COLUMNS, " "), table.concat(ROWS, " ")))
-  for _, size in ipairs(SIZES) do
+local GRID_SIZES = {
+  1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 13, 16, 20, 24, 32, 33, 36, 43, 48, 55, 60, 62, 63, 64,
+}
+
+---Prints a grid: one axis of each size of element, with few columns and then with few rows.
+local function sweep_grid(axis, columns, rows)
+  print(("bytes; %s columns; %s rows"):format(table.concat(columns, " "), table.concat(rows, " ")))
+  for _, size in ipairs(GRID_SIZES) do
     local T, word = type_of_size(size)
     io.write(("%3d"):format(size))
-    for position = 1, #COLUMNS + #ROWS do
-      local extent = COLUMNS[position] or ROWS[position - #COLUMNS]
+    for position = 1, #columns + #rows do
+      local extent = columns[position] or rows[position - #columns]
       local other = math.floor(GIBIBYTE / size / extent)
-      local shape = COLUMNS[position] and { other, extent } or { extent, other }
-      local seconds, bytes = seconds_to_sum(shape, 1, T, word)
+      local shape = columns[position] and { other, extent } or { extent, other }
+      local seconds, bytes = seconds_to_sum(shape, axis, T, word)
       io.write(("%5.0f"):format(bytes / seconds / copy_rate * 100))
     end
     print()
   end
 end
+
+function sweeps.outer()
+  sweep_grid(1, { 3, 9, 17, 33, 100, 133, 1000, 1024, 4097 }, { 3, 100, 1000 })
+end
+
+function sweeps.inner() sweep_grid(2, { 3, 17, 100, 1000, 4097 }, { 3 }) end
 
 ---Prints a table of one group of bench/jobs.lua.
 local function sweep_jobs(group, cells)
@@ -124,7 +132,7 @@ end
 local function cells_along(axis, shapes)
   local cells = {}
   for position, shape in ipairs(shapes) do
-    local title = table.concat(shape, ", "):gsub("^0", "n")
+    local title = table.concat(shape, ", "):gsub("%f[%d]0", "n")
     cells[position] = { shape = shape, along = axis, title = title }
   end
   return cells
@@ -132,7 +140,7 @@ end
 
 local BATCHES = cells_along(2, {
   { 0, 3 }, { 0, 100 }, { 0, 1001 }, { 0, 50001 }, { 0, 7, 3 }, { 0, 12, 100 }, { 0, 1920, 3 },
-  { 0, 300, 100 }, { 0, 300, 1024 },
+  { 0, 300, 100 }, { 0, 300, 1024 }, { 1, 0, 1001 },
 })
 
 function sweeps.scans() sweep_jobs("scans", BATCHES) end
@@ -151,8 +159,8 @@ function sweeps.compactions()
 end
 
 local NAMES = {
-  "sizes", "lengths", "splits", "narrow-splits", "outer", "scans", "reductions", "compactions",
-  "maps",
+  "sizes", "lengths", "splits", "narrow-splits", "outer", "inner", "scans", "reductions",
+  "compactions", "maps",
 }
 
 print(("copy: %.0f GB/s"):format(copy_rate / 1e9))

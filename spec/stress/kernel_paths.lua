@@ -175,6 +175,14 @@ case("panels of a wider result", function(device)
   return ms.scan(ms.ops.add, data(device, { 1501, 200 }, ms.u8), { axis = 1, type = ms.u32 })
 end)
 
+case("a wider result, from warps that overlap", function(device)
+  return ms.scan(ms.ops.add, data(device, { 1501, 201 }, ms.u8), { axis = 1 })
+end)
+
+case("staggered threads, in sequences that are cut alike", function(device)
+  return sum(data(device, { 31, 29, 17 }, ms.vector(ms.u8, 43)), { axis = 2 })
+end)
+
 case("serial", function(device) return sum(data(device, { 13, 1028 }, ms.u32), { axis = 1 }) end)
 
 case("a reduction of sequences side by side", function(device)

@@ -83,6 +83,7 @@ MS_INLINE void ms_check_sample(const ms_job *job, ms_i64 number) {
 
 #ifdef __CUDACC__
 extern "C" __global__ void ms_kernel(const __grid_constant__ ms_job job) {
+  ms_start_kernel(&job); // in threads that have no sample too
   ms_i64 number = blockIdx.x * MS_THREADS + threadIdx.x;
   if (number < job.frame.capacity) ms_check_sample(&job, number);
 }

@@ -25,7 +25,7 @@ MS_DEVICE Slots entry_of(const ms_frame &frame, const Tile &tile, bool prefix, u
   int shift = prefix ? frame.group_bits : 0;
   unsigned ring = 1u << frame.ring_bits, entries = ms_min_u32((unsigned)frame.bands - 1, ring);
   ms_u64 place = (prefix ? 0 : frame.prefixes) + tile.chain * (entries >> shift) +
-                 ((band & ring - 1) >> shift);
+                 ((band & (ring - 1)) >> shift);
   return {(ms_u64 *)frame.scratch + MS_BOARD_HEADER_WORDS +
               place * (unsigned)frame.packs * SLOT_CELLS,
           (unsigned)frame.packs, (unsigned)frame.epoch + (band >> frame.ring_bits)};
@@ -68,8 +68,8 @@ MS_DEVICE void plan_errands(const ms_frame &frame, const Tile &tile, Errands &er
   static_assert(MS_MOST_AWAITED + 2 == 32, "they fill a warp");
   Standing standing = {frame, tile};
   int near = standing.near_entries(), far = standing.far_entries(), back = near + far - lane();
-  unsigned band =
-      lane() < near ? tile.band - near + lane() : (standing.group - back + 1 << standing.bits) - 1;
+  unsigned band = lane() < near ? tile.band - near + lane()
+                                : ((standing.group - back + 1) << standing.bits) - 1;
   bool own = lane() >= MS_MOST_AWAITED;
   bool prefix = own ? lane() == 31 : lane() >= near && back > frame.lag;
   Slots entry = entry_of(frame, tile, prefix, own ? tile.band : band);
@@ -100,13 +100,13 @@ MS_DEVICE void await_receipts(const ms_frame &frame, const Tile &tile, unsigned 
   if (!(tile.band >> frame.ring_bits)) return;
   unsigned chains = (unsigned)frame.chains.value, oldest = number - (chains << frame.ring_bits);
 #pragma unroll 1
-  for (unsigned i = threadIdx.x; i <= frame.lag + 1u << frame.group_bits; i += MS_THREADS)
+  for (unsigned i = threadIdx.x; i <= (frame.lag + 1u) << frame.group_bits; i += MS_THREADS)
     while (acquire_word(receipt_of(frame, oldest + i * chains)) >> 8 * MS_CELL_BYTES != frame.epoch)
       pause();
 }
 
 // A slot as it was last seen. Asking is apart from checking, so that several can be under way.
-// It takes more registers than Slots::read, so it suits only small totals.
+// That takes more registers than Slots::read does.
 struct Sighting {
   CellPair pairs[SLOT_PARTS];
 

@@ -3,6 +3,7 @@
 #include "verbs/plan_panels.h"
 
 enum { INPUT_FOR_SCRATCH = 100, MOST_LAPS = 4096, NO_RING = 31 };
+enum { MOST_GROUPS = MS_MOST_AWAITED - ((1 << MS_MOST_GROUP_BITS) - 1) /* beside its own */ };
 enum { SMALL_GROUP_BITS = 2, MOST_BEHIND_SMALL_GROUPS = 16, PACE_OF_A_REDUCTION = 5 };
 
 /* Chains are counted without the halo, which depends on the output: even the size of the scratch
@@ -50,8 +51,7 @@ static void choose_lists(const ms_task *task, int64_t behind, ms_plan *plan) {
   int64_t teams = plan->variant.threads / ms_round_up(frame->lanes, MS_WARP);
   int64_t lists = ms_clamp(teams, MS_FEWEST_LISTS, MS_MOST_LISTS) - 1;
   frame->group_bits = choose_group_bits(task, behind, plan);
-  int64_t groups = ms_clamp(ms_divide_up(behind, 1 << frame->group_bits), 1,
-                            MS_MOST_AWAITED - MS_MOST_SIGHTINGS);
+  int64_t groups = ms_clamp(ms_divide_up(behind, 1 << frame->group_bits), 1, MOST_GROUPS);
   /* A lag that is a fifth too short costs less than another trip to memory. */
   if (groups > 4 && groups == lists * plan->variant.sightings + 1) groups--;
   frame->lag = (int)groups - 1;

@@ -18,7 +18,7 @@
   X(reads_around)    /* whether a panel reads whole words for unaligned elements */                \
   X(batch_bytes)     /* of bulk stores between waits */                                            \
   X(pending_batches) /* of those that a wait leaves queued */                                      \
-  X(relay_chains)    /* the fewest chains for which tiles just hand on their prefix */             \
+  X(relay_chains)    /* the fewest whose tiles just hand on a prefix; a panel's lag too */         \
   X(map_bytes)       /* that a map's thread has in flight */                                       \
   X(architecture)    /* the newest instruction set to use */
 

@@ -5,6 +5,11 @@ local paths = require "spec.plans.paths"
 
 local u8, u32 = ms.u8, ms.u32
 
+-- Rings and short panels need arrays of so many times paths.BYTES.
+local LARGE = 4.8
+
+local function tall(columns, T) return paths.rows(T or u8, columns / LARGE) end
+
 describe("chains that go round a ring", function()
   local case = paths.declarer_of("posts in a ring", it, pending)
 
@@ -21,7 +26,6 @@ describe("chains that go round a ring", function()
       return options.final and ms.scan or ms.reduce, paths.operator(options.type), x, options
     end
   end
-  local function tall(columns) return paths.rows(u8, columns / 4.8) end
 
   case("let unaligned rows lie in one piece", { "x0:.*one piece" },
     scan_of_bytes({ 1, tall(901), 901 }, { type = u8, final = true }))
@@ -44,7 +48,7 @@ describe("panels of narrow elements in a large array", function()
     case(("stagger their threads over %d columns"):format(columns), { "every fourth pack" },
       function(maker)
         local Crowding = ms.vector(u8, 43)
-        local shape = { paths.rows(Crowding, columns / 4.8), columns }
+        local shape = { tall(columns, Crowding), columns }
         local x = maker:view(Crowding, shape, { strides = { 1, 7 } }):clone { order = "C" }
         return ms.scan, paths.operator(Crowding), x, { axis = 1, check = false }
       end)
@@ -53,7 +57,7 @@ describe("panels of narrow elements in a large array", function()
   -- Such panels have about 80 rows, but one that is a single run must have them all.
   for _, length in ipairs { 81, 100, 128, 129 } do
     case(("take %d rows"):format(length), {}, function(maker)
-      local columns = math.floor(4.8 * paths.BYTES / T.size / length / 32) * 32
+      local columns = math.floor(LARGE * paths.BYTES / T.size / length / 32) * 32
       local x = maker:view(T, { length, columns }, { strides = { 997, 1 } })
       return ms.scan, paths.operator(T), x, { axis = 1, check = false }
     end)

@@ -61,7 +61,7 @@ MS_INLINE bool ms_gather(ms_context *context, const ms_job *job, ms_sample *samp
 }
 
 /* The triples are split into `capacity` equal shares, and each sample is drawn from its own. */
-MS_INLINE void ms_check_sample(const ms_job *job, ms_i64 number) {
+MS_INLINE void ms_check_sample(const ms_job *job, ms_context context, ms_i64 number) {
   const ms_frame *frame = &job->frame;
   ms_u64 state = (ms_u64)number, starts = frame->length.value - 2;
   ms_u64 triples = ms_quotient(frame->rows, &frame->length) * frame->columns * starts;
@@ -71,7 +71,6 @@ MS_INLINE void ms_check_sample(const ms_job *job, ms_i64 number) {
   ms_i64 row = sequence / frame->columns * frame->length.value + triple % starts;
 
   ms_sample *sample = (ms_sample *)frame->scratch + number;
-  ms_context context = ms_start_kernel(job);
   context.bounded = true;
   context.fuel = MS_CHECK_FUEL;
   bool whole = ms_gather(&context, job, sample, row, sequence % frame->columns);
@@ -83,12 +82,14 @@ MS_INLINE void ms_check_sample(const ms_job *job, ms_i64 number) {
 
 #ifdef __CUDACC__
 extern "C" __global__ void ms_kernel(const __grid_constant__ ms_job job) {
-  ms_start_kernel(&job); // in threads that have no sample too
+  ms_context context = ms_start_kernel(&job);
   ms_i64 number = blockIdx.x * MS_THREADS + threadIdx.x;
-  if (number < job.frame.capacity) ms_check_sample(&job, number);
+  if (number < job.frame.capacity) ms_check_sample(&job, context, number);
 }
 #else
 void ms_kernel(const ms_job *job, long long block) {
-  for (ms_i64 number = 0; number < job->frame.capacity; number++) ms_check_sample(job, number);
+  ms_context context = ms_start_kernel(job);
+  for (ms_i64 number = 0; number < job->frame.capacity; number++)
+    ms_check_sample(job, context, number);
 }
 #endif

@@ -7,7 +7,7 @@
 
 namespace ms {
 
-// Where threads write unaligned rows themselves, warps overlap by nearly a sector (MS_WARP_HALO).
+// Where threads write unaligned rows themselves, warps overlap by a sector (MS_WARP_HALO).
 constexpr int WARP_COLUMNS = 32 - MS_WARP_HALO;
 
 MS_DEVICE int first_column_of(int pack) {

@@ -110,16 +110,6 @@ template <class Operand> struct PanelStage {
     return 2 * MS_SECTOR_BYTES >> __ffs(bits | MS_SECTOR_BYTES);
   }
 
-  template <int BYTES, bool LOADING, class Place>
-  MS_DEVICE void move_down(int width, Place place) const {
-    sweep(pieces, width, alike_rows(), [&](int piece, int unit, int period, int count) {
-      int byte;
-      if (!place(piece, unit, byte)) return;
-      move_units<BYTES, LOADING>(count, Streak(spot(piece, byte), period * Operand::row_stride(job),
-                                               period * layout.pitch));
-    });
-  }
-
   // Which chunk one of `count` threads takes, counting from the one at `first`. They are rotated,
   // so that each warp starts on a boundary of BYTES, and shares no sector with the next.
   template <int BYTES> static MS_DEVICE int rotated(int thread, int count, const char *first) {
@@ -162,17 +152,29 @@ template <class Operand> struct PanelStage {
     }
   }
 
-  template <bool LOADING> MS_DEVICE void move_chunks(Reach reach, ms_u64 *arrival = nullptr) const {
-    if constexpr (IS<Operand, MS_BULK>) return move_in_bulk<LOADING>(reach, arrival);
-    if constexpr (FLAT || MS_ONE_RUN) return move_chunks_along<LOADING>(reach);
+  // Each thread keeps to one chunk of many short pieces.
+  template <bool LOADING> MS_DEVICE void move_chunks_down(Reach reach) const {
     int most = (reach.high - reach.low + reach.high_shared * (MS_SECTOR_BYTES - 1)) / CHUNK;
     if (most == 0) return;
     most += most & 1;
-    move_down<CHUNK, LOADING>(most, [&](int piece, int thread, int &byte) {
+    sweep(pieces, most, alike_rows(), [&](int piece, int thread, int period, int count) {
       Range chunks = chunks_in(piece, range_of(piece, reach));
-      byte = chunks.low + rotated<MS_SECTOR_BYTES>(thread, most, start(piece) + chunks.low) * CHUNK;
-      return byte < chunks.high;
+      int byte =
+          chunks.low + rotated<MS_SECTOR_BYTES>(thread, most, start(piece) + chunks.low) * CHUNK;
+      if (byte < chunks.high)
+        move_units<CHUNK, LOADING>(
+            count,
+            Streak(spot(piece, byte), period * Operand::row_stride(job), period * layout.pitch));
     });
+  }
+
+  template <bool LOADING> MS_DEVICE void move_chunks(Reach reach, ms_u64 *arrival = nullptr) const {
+    if constexpr (IS<Operand, MS_BULK>)
+      move_in_bulk<LOADING>(reach, arrival);
+    else if constexpr (FLAT || MS_ONE_RUN)
+      move_chunks_along<LOADING>(reach);
+    else
+      move_chunks_down<LOADING>(reach);
   }
 
   // Moves a range's first BYTES if they are there and, while units are RISING, off a boundary. Then

@@ -33,8 +33,8 @@ typedef struct ms_access {
 typedef struct ms_variant {
   uint8_t algorithm, emit, architecture, operand_count;
   bool has_columns, batched, interleaved, relayed, windowed, holds, exclusive, empty, anchored,
-      init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched,
-      staggered;
+      init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched;
+  bool staggered; /* a warp takes every second or fourth item, which lie in different banks */
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
   int32_t tile_rows, tile_columns, turn_rows, hosted_bytes;

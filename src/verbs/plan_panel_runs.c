@@ -104,39 +104,60 @@ static double turn_cost(const ms_variant *variant, int bytes, int pitch) {
   return variant->width == 1 && bytes > 4 ? 0.3 : 2.0;
 }
 
+/* What the cost of any cut of one panel depends on. */
+typedef struct costing {
+  int bytes, pitch, packs; /* of a pack, of a row, and in a row */
+  int shortest;            /* the run that keeps the most threads busy */
+  bool staggered;
+  double turn;
+} costing;
+
+static costing costing_of(const ms_task *task, const ms_plan *plan) {
+  const ms_frame *frame = &plan->frame;
+  const ms_variant *variant = &plan->variant;
+  int bytes = variant->width * column_bytes(task, variant);
+  int pitch = pitch_of(task, plan, frame->gap);
+  return (costing){.bytes = bytes,
+                   .pitch = pitch,
+                   .packs = frame->packs,
+                   .shortest = (int)ms_divide_up(frame->tile_rows, variant->threads / frame->packs),
+                   .staggered = variant->staggered,
+                   .turn = turn_cost(variant, bytes, pitch)};
+}
+
+static double cost_of(const costing *of, cut cut) {
+  double each = (of->staggered ? staggered_turns : turns)(of->bytes, of->pitch, of->packs, cut);
+  return (double)cut.run / of->shortest + of->turn * each * cut.lanes / of->packs;
+}
+
+/* With no conflict and no idle lane. */
+static double least_cost_of(const costing *of, int run) {
+  return (double)run / of->shortest + of->turn;
+}
+
 /* A warp slows down if its threads meet the ends of sequences at different times. So `whole` ones
  * are each cut alike, or else runs are made of them, and need no totals.
  *
  * The search is cut short for small arrays, so that it takes less time than their scan. */
 static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
-  const ms_frame *frame = &plan->frame;
-  int packs = frame->packs;
-  int bytes = plan->variant.width * column_bytes(task, &plan->variant);
-  int pitch = pitch_of(task, plan, frame->gap);
-  double cost_of_turn = turn_cost(&plan->variant, bytes, pitch);
+  costing costing = costing_of(task, plan);
+  int threads = plan->variant.threads;
   /* Idle lanes must leave each list a note for each pack. */
-  int most = (int)ms_clamp(plan->variant.threads / MS_FEWEST_LISTS, packs, packs + MOST_IDLE_LANES);
+  int most =
+      (int)ms_clamp(threads / MS_FEWEST_LISTS, costing.packs, costing.packs + MOST_IDLE_LANES);
   int64_t tries =
       ms_clamp(task->rows * task->columns * ms_bytes_read(task) / BYTES_FOR_A_TRY, 0, MOST_TRIES);
-  int shortest = (int)ms_divide_up(frame->tile_rows, plan->variant.threads / packs);
   int length = whole && plan->variant.batched ? (int)task->length : INT32_MAX;
-  double one_walk = length <= 2 * shortest ? COST_OF_ONE_WALK : 1;
+  double one_walk = length <= 2 * costing.shortest ? COST_OF_ONE_WALK : 1;
   cut best = {0};
   double least = INT32_MAX;
-  for (int run = shortest;
-       !best.run || (tries > 0 && ((double)run / shortest + cost_of_turn) * one_walk < least);
-       run++) {
+  for (int run = costing.shortest;
+       !best.run || (tries > 0 && least_cost_of(&costing, run) * one_walk < least); run++) {
     if (run > length) run = (int)ms_round_up(run, length);
-    for (cut cut = {packs, run, run > length ? run : length};
-         cut.lanes <= most && cut.lanes * count_runs(frame, cut) <= plan->variant.threads;
-         cut.lanes++) {
+    for (cut cut = {costing.packs, run, run > length ? run : length};
+         cut.lanes <= most && cut.lanes * count_runs(&plan->frame, cut) <= threads; cut.lanes++) {
       if (tries-- <= 0) return best.run ? best : cut;
-      double cost =
-          (double)run / shortest +
-          cost_of_turn *
-              (plan->variant.staggered ? staggered_turns : turns)(bytes, pitch, packs, cut) *
-              cut.lanes / packs;
-      if (run >= length) cost *= one_walk;
+      double cost = cost_of(&costing, cut) * (run >= length ? one_walk : 1);
       if (cost >= least) continue;
       least = cost;
       best = cut;

@@ -127,7 +127,10 @@ struct PackCursor {
 
   template <class Operand> MS_DEVICE void load(int down, Pack<Operand, MS_WIDTH> &pack) const {
     constexpr int BYTES = sizeof pack, AROUND = (BYTES + 7 - Operand::UNIT) / 4;
-    if constexpr (IS<Operand, MS_PACKED>) {
+    if constexpr (IS<Operand, MS_LEVEL>) {
+      load_words<WIDEST_UNIT<Operand::SIZE>>(pack.item[0], address<Operand>(down, 0));
+      MS_EACH_COLUMN (i) pack.item[i] = pack.item[0];
+    } else if constexpr (IS<Operand, MS_PACKED>) {
       load_words<WIDEST_UNIT<BYTES>>(pack, address<Operand>(down, 0));
     } else if constexpr (MS_READS_AROUND && CUT_SHORT && MS_WIDTH == 4 && BYTES == 4) {
       return load_bytes_around(down, pack);

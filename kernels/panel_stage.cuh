@@ -7,13 +7,17 @@
 // aligned otherwise than the output's may be MS_SHIFTED on its way. Other views move element by
 // element. Chunks may go by the bulk copy engine (MS_BULK). Every thread of the block calls `load`,
 // `store` and `prefetch`.
+//
+// An input that is the same in every column (MS_LEVEL) has only one of them here. Its rows go
+// backwards from the end of all the stages.
 
 namespace ms {
 
 constexpr int CHUNK = MS_CHUNK_BYTES;
 
 // From one column to the next. Elements that would all start in the same few banks are padded.
-template <class Operand> constexpr int SPACING = Operand::SIZE + Operand::PADDING;
+template <class Operand>
+constexpr int SPACING = IS<Operand, MS_LEVEL> ? 0 : Operand::SIZE + Operand::PADDING;
 
 struct Layout {
   int origin, pitch; // the pitch is negative where rows run backwards in memory
@@ -22,7 +26,9 @@ struct Layout {
 template <class Operand> MS_DEVICE Layout own_layout(const ms_job &job, const Tile &tile) {
   Layout layout = {(int)shared_address(shared_memory() + Operand::STAGE),
                    job.frame.span * SPACING<Operand>};
-  if constexpr (IS<Operand, MS_CHUNKED>) {
+  if constexpr (IS<Operand, MS_LEVEL>) {
+    layout = {layout.origin + MS_STAGE_BYTES, -MS_LEVEL_BYTES};
+  } else if constexpr (IS<Operand, MS_CHUNKED>) {
     ms_i64 stride = Operand::row_stride(job);
     int lowest = stride < 0 ? tile.rows - 1 : 0;
     // Written as an absolute value, this would set off the audit in src/cuda/audit.c.
@@ -209,7 +215,8 @@ template <class Operand> struct PanelStage {
   template <bool LOADING> MS_DEVICE void move_elements() const {
     constexpr bool DOWN = IS<Operand, MS_DOWN>;
     constexpr int UNITS = SIZE / UNIT;
-    sweep(DOWN ? tile.columns : tile.rows, (DOWN ? tile.rows : tile.columns) * UNITS, 1,
+    int columns = IS<Operand, MS_LEVEL> ? 1 : tile.columns;
+    sweep(DOWN ? columns : tile.rows, (DOWN ? tile.rows : columns) * UNITS, 1,
           [&](int line, unsigned unit, int period, int count) {
             int along = unit / UNITS, part = unit % UNITS * UNIT;
             auto next = [&] {
@@ -266,7 +273,7 @@ template <class Operand> struct PanelStage {
 
   // Fills up each row's last pack with copies of its first element.
   MS_DEVICE void complete_packs() const {
-    if constexpr (IS<Operand, MS_STAGED>) {
+    if constexpr (IS<Operand, MS_STAGED> && !IS<Operand, MS_LEVEL>) {
 #pragma unroll 1
       for (int row = threadIdx.x; row < tile.rows; row += MS_THREADS) {
         int real = tile.columns % MS_WIDTH;

@@ -39,7 +39,8 @@ template <class Operand> struct Stretches {
 // Threads move it in units, neighbouring threads neighbouring units, a batch of them at a time.
 template <class Operand> struct Stage : Unstaged {
   static constexpr unsigned SIZE = Operand::SIZE, UNIT = Operand::UNIT;
-  static constexpr unsigned ROW_BYTES = COLUMNS * SIZE, RUN_BYTES = MS_RUN * ROW_BYTES;
+  static constexpr unsigned ACROSS = IS<Operand, MS_LEVEL> ? 1 : COLUMNS; // one stands for all
+  static constexpr unsigned ROW_BYTES = ACROSS * SIZE, RUN_BYTES = MS_RUN * ROW_BYTES;
   static constexpr unsigned BYTES = ROWS * ROW_BYTES, UNITS = BYTES / UNIT;
   static constexpr bool FLAT = IS<Operand, MS_FLAT>;
   static constexpr bool LINEAR = Operand::ROW_RANK <= 1 && Operand::COLUMN_RANK <= 1;
@@ -74,7 +75,7 @@ template <class Operand> struct Stage : Unstaged {
 
   MS_DEVICE bool holds(unsigned byte) const {
     if (FLAT) return byte < whole_unit_bytes();
-    return byte < flat_bytes() && (COLUMNS == 1 || byte % ROW_BYTES < tile.columns * SIZE);
+    return byte < flat_bytes() && (ACROSS == 1 || byte % ROW_BYTES < tile.columns * SIZE);
   }
 
   MS_DEVICE char *global(unsigned byte) const {

@@ -74,7 +74,7 @@ MS_DEVICE void await_stores() {
 template <class Operand> MS_DEVICE char *pack_address(const Share &share, int row) {
   using Layout = Stage<Operand>;
   return shared_memory() + Operand::STAGE + share.run * (Layout::RUN_BYTES + Operand::PADDING) +
-         row * Layout::ROW_BYTES + share.column * Layout::SIZE;
+         row * Layout::ROW_BYTES + (Layout::ACROSS > 1 ? share.column * Layout::SIZE : 0);
 }
 
 // Visits the real elements of a pack that is not staged, with their addresses.
@@ -95,10 +95,20 @@ template <class Operand>
 constexpr bool BY_POSITION = IS<Operand, MS_PERIODIC> && !IS<Operand, MS_STAGED>;
 
 template <class Operand, int COUNT>
+MS_DEVICE void load_level_pack(const char *address, Pack<Operand, COUNT> &pack) {
+  Pack<Operand, COUNT / MS_WIDTH> column;
+  load_words<WIDEST_UNIT<sizeof column>>(column, address);
+#pragma unroll
+  for (int i = 0; i < COUNT; i++) pack.item[i] = column.item[i / MS_WIDTH];
+}
+
+template <class Operand, int COUNT>
 MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share, int row,
                          Pack<Operand, COUNT> &pack) {
   if constexpr (IS<Operand, MS_SWIZZLED>)
     SwizzledRow().load(pack, pack_address<Operand>(share, row));
+  else if constexpr (IS<Operand, MS_STAGED> && IS<Operand, MS_LEVEL>)
+    load_level_pack(pack_address<Operand>(share, row), pack);
   else if constexpr (IS<Operand, MS_STAGED>)
     load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand>(share, row));
   else if constexpr (!BY_POSITION<Operand>)

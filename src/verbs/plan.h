@@ -38,9 +38,10 @@ typedef struct ms_variant {
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
   int32_t tile_rows, tile_columns, turn_rows, hosted_bytes;
-  int32_t notes;     /* the totals that a panel has room for, for each thread */
-  int32_t warp_halo; /* the columns that each warp of a panel shares with the next */
-  int32_t sightings; /* the totals that such a thread awaits at once */
+  int32_t notes;       /* the totals that a panel has room for, for each thread */
+  int32_t warp_halo;   /* the columns that each warp of a panel shares with the next */
+  int32_t sightings;   /* the totals that such a thread awaits at once */
+  int32_t level_bytes; /* in a row of a panel, of the inputs that are MS_LEVEL */
   int32_t stage_bytes, shared_bytes;
   ms_access access[MS_SLOT_COUNT]; /* in the order of the task's operands */
 } ms_variant;

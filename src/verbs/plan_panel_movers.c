@@ -111,6 +111,5 @@ void ms_choose_panel_movers(const ms_panel_draft *draft, bool prefetching, ms_pl
     if (prefetching && i != out && has_dense_rows(operand))
       access->flags |= at_once ? MS_PREFETCH_SPAN : MS_PREFETCH_LINES;
   }
-  /* An output that is not staged has had its halo settled with the strips. */
-  if (out >= 0) plan->frame.halo = choose_halo(task, out, plan);
+  plan->frame.halo = out >= 0 ? choose_halo(task, out, plan) : plan->variant.warp_halo;
 }

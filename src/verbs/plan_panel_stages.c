@@ -5,26 +5,35 @@ enum {
   SLACK = MS_LINE_BYTES + MS_CHUNK_BYTES, /* in a stage: for its skew, and for its last chunk */
   ROWS_FOR_A_SLOT = 128,
   MOST_GOOD_ROWS = 256,
-  NARROW_GOOD_ROWS = 80,
-  LEAST_RINGED_LENGTH = 8 * NARROW_GOOD_ROWS, /* in a batch, where each has a ring of its own */
-  LEAST_RINGED_BYTES = 1920 * 1024,           /* read, for each multiprocessor */
+  LEAST_RINGED_LENGTH = 640,        /* in a batch, where each has a ring of its own */
+  LEAST_RINGED_BYTES = 1920 * 1024, /* read, for each multiprocessor */
   NOTES_HEADER_BYTES = 16 * (MS_MOST_AWAITED + 2) + 8 * MS_MOST_LISTS + 24
 };
 
+enum { SHORT_ROWS = 128, SHORTER_ROWS = 80, SHORTEST_ROWS = 48 };
+
 /* Only on a large array of long sequences does a ring keep the scratch small. */
-bool ms_panels_may_be_short(const ms_task *task) {
+static bool may_be_short(const ms_task *task) {
   return (task->rows == task->length || task->length >= LEAST_RINGED_LENGTH) &&
          ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors;
 }
 
-/* So many that the posted totals take about 1% of the bytes of the accumulators. Elements
- * that are not whole words gain more from wide strips. */
-int ms_good_panel_rows(const ms_task *task, const ms_variant *variant) {
+/* So many that the posted totals take about 1% of the bytes of the accumulators, and one strip is
+ * always worth a tenth more. But given rings, wide strips are worth looking back more often where
+ * rows are unaligned, and more so where a scan's elements are not whole words. */
+void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
+  const ms_task *task = draft->task;
   int size = ms_largest_element(task);
-  if (size % 4 && ms_accumulator_size(task) <= size && ms_panels_may_be_short(task))
-    return NARROW_GOOD_ROWS;
   int bytes = variant->width * ms_accumulator_size(task);
-  return (int)ms_clamp(ROWS_FOR_A_SLOT * ms_slot_bytes(task, variant) / bytes, 1, MOST_GOOD_ROWS);
+  int rows =
+      (int)ms_clamp(ROWS_FOR_A_SLOT * ms_slot_bytes(task, variant) / bytes, 1, MOST_GOOD_ROWS);
+  bool narrow = size % 4 && ms_accumulator_size(task) <= size && task->emit == MS_EMIT_EACH &&
+                may_be_short(task);
+  bool unaligned = !ms_rows_fill_sectors(task) && may_be_short(task);
+  if (unaligned && !draft->writes_directly) rows = SHORT_ROWS;
+  if (narrow) rows = SHORTER_ROWS;
+  draft->good_rows = rows;
+  draft->fewest_rows = !unaligned ? rows - rows / 10 : narrow ? SHORTEST_ROWS : SHORTER_ROWS;
 }
 
 /* At least the size of `PanelNotes` in kernels/panel.cu. */
@@ -34,8 +43,8 @@ int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant) {
   return NOTES_HEADER_BYTES + ms_panel_note_count(variant) * words * 4;
 }
 
-int ms_panel_gap_room(const ms_task *task, const ms_variant *variant) {
-  return ms_good_panel_rows(task, variant) * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
+int ms_panel_gap_room(const ms_panel_draft *draft) {
+  return draft->good_rows * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
 }
 
 int ms_panel_padding(const ms_variant *variant, int size) {
@@ -44,9 +53,33 @@ int ms_panel_padding(const ms_variant *variant, int size) {
 
 int ms_panel_spread(int size) { return (int)ms_clamp(ms_widest_unit(size), 4, MS_CHUNK_BYTES); }
 
+static bool is_level(const ms_task *task, const ms_operand *operand) {
+  return ms_operand_moves(task, operand) && (operand->repeats & (MS_LEVEL | MS_STEADY)) == MS_LEVEL;
+}
+
+/* Inputs that are the same in every column have one element in each row. Those lie side by side,
+ * in rows that go backwards from the end of the last stage. Returns the bytes of such a row. */
+static int place_level_inputs(const ms_task *task, ms_variant *variant) {
+  int bytes = 0;
+  int widest = 1;
+  for (int i = 0; i < task->operand_count; i++) {
+    if (!is_level(task, &task->operands[i])) continue;
+    int size = task->operands[i].region.element_size;
+    int unit = ms_widest_unit((uint64_t)size);
+    bytes = (int)ms_round_up(bytes + size, unit);
+    if (unit > widest) widest = unit;
+    ms_access *access = &variant->access[i];
+    access->stage = -bytes;
+    access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(&task->operands[i], -1));
+    access->flags |= MS_STAGED | MS_DOWN;
+  }
+  return (int)ms_round_up(bytes, widest);
+}
+
 /* Where stages lie is compiled in, so it must not depend on the shape of the panel. */
-ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budget,
-                                ms_variant *variant) {
+void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant) {
+  const ms_task *task = draft->task;
+  const int *owners = draft->owners;
   ms_stages stages = {0};
   for (int i = 0; i < task->operand_count; i++) {
     if (owners[i] < 0) continue;
@@ -54,9 +87,11 @@ ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budg
     int padding = variant->access[i].padding = ms_panel_padding(variant, size);
     if (owners[i] == i) stages.bytes += stages.size[stages.count++] = size + padding;
   }
-  int fixed = SLACK + MS_CHUNK_BYTES + (variant->gapped ? ms_panel_gap_room(task, variant) : 0);
+  if (stages.count) stages.level_bytes = variant->level_bytes = place_level_inputs(task, variant);
+  int fixed = SLACK + MS_CHUNK_BYTES + stages.level_bytes +
+              (variant->gapped ? ms_panel_gap_room(draft) : 0);
   int notes = ms_panel_notes_bytes(task, variant);
-  int spare = budget - notes - stages.count * (fixed + MS_CHUNK_BYTES);
+  int spare = draft->tuning.tile_bytes - notes - stages.count * (fixed + MS_CHUNK_BYTES);
   int elements =
       (int)ms_clamp(spare / (stages.bytes ? stages.bytes : 1), variant->width, INT32_MAX);
   variant->stage_bytes = 0;
@@ -70,17 +105,23 @@ ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budg
     variant->stage_bytes += bytes;
   }
   variant->shared_bytes = variant->stage_bytes + notes;
-  return stages;
+  draft->stages = stages;
 }
 
 /* The most that follows a row: its gap, or else the padding of a view that moves by columns. */
 static int spacing(int gap, int size) { return gap ? gap + MS_GAP_LEEWAY : ms_panel_spread(size); }
 
+/* For each row, to the inputs that are level. */
+static int lent(const ms_stages *stages, int stage) {
+  return stage == stages->count - 1 ? stages->level_bytes : 0;
+}
+
 int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows) {
   int64_t columns = INT16_MAX;
   for (int i = 0; i < stages->count; i++) {
     int size = stages->size[i];
-    columns = ms_clamp((stages->room[i] / rows - spacing(gap, size)) / size, 0, columns);
+    int64_t bytes = stages->room[i] / rows - spacing(gap, size) - lent(stages, i);
+    columns = ms_clamp(bytes / size, 0, columns);
   }
   return columns;
 }
@@ -90,7 +131,7 @@ int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns) {
   for (int i = 0; i < stages->count; i++) {
     int64_t bytes = columns * stages->size[i];
     if (gap || bytes % MS_SECTOR_BYTES == 0) bytes += spacing(gap, stages->size[i]);
-    rows = ms_clamp(stages->room[i] / bytes, 0, rows);
+    rows = ms_clamp(stages->room[i] / (bytes + lent(stages, i)), 0, rows);
   }
   return rows;
 }

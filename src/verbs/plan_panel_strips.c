@@ -3,8 +3,6 @@
 #include "verbs/program.h"
 
 enum {
-  FEW_ROWS = 80,
-  VERY_FEW_ROWS = 48,
   MORE_RUNS = 3,                /* that narrower strips are tried for */
   LEAST_DESCENDING_BYTES = 1200 /* across a row, for each multiprocessor */
 };
@@ -12,20 +10,18 @@ enum {
 static void place_stages(ms_panel_draft *draft, bool gapped, ms_plan *plan) {
   plan->variant.gapped = gapped;
   plan->frame.gap = gapped ? MS_CHUNK_BYTES : 0;
-  draft->stages =
-      ms_place_panel_stages(draft->task, draft->owners, draft->tuning.tile_bytes, &plan->variant);
+  ms_place_panel_stages(draft, &plan->variant);
 }
 
 /* Whether strips would need gaps if the rows were dense, and there is room for those. */
 static bool wants_gaps(const ms_panel_draft *draft, const ms_variant *variant) {
   const ms_stages *stages = &draft->stages;
   int64_t unit = ms_widest_unit(ms_largest_element(draft->task));
-  int rows = ms_good_panel_rows(draft->task, variant);
   bool aligned = ms_rows_fill_sectors(draft->task) &&
-                 ms_columns_that_fit(stages, 0, rows) * unit >= MS_CHUNK_BYTES;
+                 ms_columns_that_fit(stages, 0, draft->good_rows) * unit >= MS_CHUNK_BYTES;
   for (int i = 0; i < stages->count; i++)
     aligned &= draft->task->columns * stages->size[i] % MS_CHUNK_BYTES == 0;
-  int gaps = stages->count * ms_panel_gap_room(draft->task, variant);
+  int gaps = stages->count * ms_panel_gap_room(draft);
   return !aligned && gaps <= variant->stage_bytes / 2;
 }
 
@@ -117,22 +113,18 @@ static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
   share_columns(task, strips, variant->width, margin, &plan->frame);
 }
 
-/* Each is a power of two of warps, so that runs use all the threads. */
+/* One strip writes the fewest parts of lines. Otherwise each is a power of two of warps, so that
+ * runs use all the threads. */
 static void cut_strips_of_warps(const ms_task *task, int64_t most, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
-  int halo = frame->halo = plan->variant.warp_halo;
-  int warps = ms_power_of_two_below(ms_clamp(most, 0, task->columns / 2) / MS_WARP);
+  int halo = plan->variant.warp_halo;
+  int64_t whole = ms_divide_up(task->columns - halo, MS_WARP - halo);
+  int warps = whole * MS_WARP <= most
+                  ? (int)whole
+                  : ms_power_of_two_below(ms_clamp(most, 0, task->columns / 2) / MS_WARP);
   frame->tile_columns = (int64_t)warps * (MS_WARP - halo);
   frame->span = (int)frame->tile_columns + halo;
   frame->packs = warps * MS_WARP;
-}
-
-/* One strip is always worth a tenth more scratch. Unaligned strips cost more than looking back more
- * often does. */
-int ms_fewest_rows_in_one_strip(const ms_task *task, const ms_variant *variant) {
-  int rows = ms_good_panel_rows(task, variant);
-  if (!ms_panels_may_be_short(task) || ms_rows_fill_sectors(task)) return rows - rows / 10;
-  return rows > FEW_ROWS ? FEW_ROWS : VERY_FEW_ROWS;
 }
 
 /* One strip if it fits, since that is one piece of memory. */
@@ -140,9 +132,8 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
   place_stages(draft, false, plan);
-  int rows = ms_good_panel_rows(task, variant);
-  if (!variant->warp_halo &&
-      task->columns <= widest_span(draft, ms_fewest_rows_in_one_strip(task, variant), plan)) {
+  int rows = draft->good_rows;
+  if (!variant->warp_halo && task->columns <= widest_span(draft, draft->fewest_rows, plan)) {
     share_columns(task, 1, 1, 0, &plan->frame);
     return;
   }

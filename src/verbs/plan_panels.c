@@ -60,9 +60,10 @@ static bool cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
 }
 
 /* Heavier packs get fewer and larger blocks. So do rows that only those hold in one strip. */
-static ms_tuning choose_tuning(const ms_task *task, const int *owners, const ms_variant *variant) {
+static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *variant) {
+  const ms_task *task = draft->task;
   int width = variant->width;
-  int staged = ms_staged_bytes(task, owners);
+  int staged = ms_staged_bytes(task, draft->owners);
   int weight = width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
   const ms_tuning *overrides = &task->program->overrides;
   if (ms_type_align(task->program->definition.accumulator) < 4 &&
@@ -70,7 +71,7 @@ static ms_tuning choose_tuning(const ms_task *task, const int *owners, const ms_
     return ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_BYTES);
   ms_tuning usual = ms_tuning_for(&task->target, overrides, weight, MS_TILES_AS_PANELS);
   ms_tuning larger = ms_tuning_for(&task->target, overrides, 2 * weight, MS_TILES_AS_PANELS);
-  int rows = ms_fewest_rows_in_one_strip(task, variant);
+  int rows = draft->fewest_rows;
   int64_t strip_bytes = task->columns * staged * (rows + rows / 16);
   if (strip_bytes > larger.tile_bytes) return usual;
   int64_t warps = ms_divide_up(task->columns, (int64_t)width * MS_WARP);
@@ -98,7 +99,8 @@ static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
   const ms_task *task = draft->task;
   variant->width = choose_width(task);
   variant->ragged = task->columns % variant->width != 0;
-  ms_tuning tuning = draft->tuning = choose_tuning(task, draft->owners, variant);
+  ms_choose_panel_rows(draft, variant);
+  ms_tuning tuning = draft->tuning = choose_tuning(draft, variant);
   variant->architecture = (uint8_t)tuning.architecture;
   variant->threads = MS_WARP * tuning.warps;
   variant->notes = choose_notes(task, variant);

@@ -18,6 +18,7 @@ enum { MS_MOST_SIGHTINGS = (1 << MS_MOST_GROUP_BITS) - 1 /* a group's, but for i
 typedef struct ms_stages {
   int count, bytes; /* the second for each element, over all of them */
   int size[MS_SLOT_COUNT], room[MS_SLOT_COUNT];
+  int level_bytes; /* that the last gives up for each row, to inputs that are MS_LEVEL */
 } ms_stages;
 
 /* A task, with the choices made for it so far. */
@@ -26,6 +27,8 @@ typedef struct ms_panel_draft {
   int owners[MS_SLOT_COUNT]; /* from ms_share_stages */
   ms_tuning tuning;
   ms_stages stages;
+  int good_rows;        /* to aim for in strips */
+  int fewest_rows;      /* to accept, if that makes one strip of all the columns */
   bool writes_directly; /* so strips must be whole sectors of the result */
 } ms_panel_draft;
 
@@ -35,23 +38,20 @@ static inline int ms_panel_note_count(const ms_variant *variant) {
 
 /* ---- plan_panel_stages.c. A `gap` is the least after each row, or 0 if rows have none ---- */
 
-bool ms_panels_may_be_short(const ms_task *task);
-int ms_good_panel_rows(const ms_task *task, const ms_variant *variant);
+void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant);
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant);
 /* What a stage sets aside for gaps, if it has any. */
-int ms_panel_gap_room(const ms_task *task, const ms_variant *variant);
+int ms_panel_gap_room(const ms_panel_draft *draft);
 /* What follows each element. */
 int ms_panel_padding(const ms_variant *variant, int size);
 /* What may follow each row, under MS_SPREAD. */
 int ms_panel_spread(int size);
-ms_stages ms_place_panel_stages(const ms_task *task, const int *owners, int budget,
-                                ms_variant *variant);
+void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant);
 int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows);
 int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 
 /* ---- plan_panel_strips.c, _runs.c, _movers.c and _chains.c ---- */
 
-int ms_fewest_rows_in_one_strip(const ms_task *task, const ms_variant *variant);
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan);
 int ms_panel_gap(const ms_task *task, const ms_plan *plan);
 void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan);

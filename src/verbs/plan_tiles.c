@@ -70,7 +70,7 @@ void ms_share_stages(const ms_task *task, int repeats, int *owners) {
     owners[i] = ms_operand_moves(task, operand) && !(operand->repeats & repeats) ? i : -1;
     if (owners[i] < 0 || ms_slot_is_read(operand->slot)) continue;
     for (int j = 0; j < i && owners[i] == i && task->operands[j].slot < MS_SLOT_KEYS; j++) {
-      if (owners[j] != j || lent >> j & 1) continue;
+      if (owners[j] != j || lent >> j & 1 || task->operands[j].repeats & MS_LEVEL) continue;
       if (task->operands[j].region.element_size != operand->region.element_size) continue;
       owners[i] = j;
       lent |= 1U << j;
@@ -91,6 +91,11 @@ static bool is_padded(const ms_variant *variant, int run, int row_bytes) {
   return run * row_bytes % (bulk ? 64 : 32) == 0 && !is_swizzled(variant, run, row_bytes);
 }
 
+/* An input that is the same in every column has only one of them in its stage. */
+static int staged_row_bytes(const ms_operand *operand, const ms_variant *variant) {
+  return (operand->repeats & MS_LEVEL ? 1 : variant->tile_columns) * operand->region.element_size;
+}
+
 static void place_stages(const ms_task *task, const int *owners, int run, ms_variant *variant) {
   variant->run = run;
   variant->tile_rows = MS_WARP * variant->row_warps * run;
@@ -98,7 +103,7 @@ static void place_stages(const ms_task *task, const int *owners, int run, ms_var
   for (int i = 0; i < task->operand_count; i++) {
     if (!owners || owners[i] < 0) continue;
     ms_access *access = &variant->access[i];
-    int row_bytes = variant->tile_columns * task->operands[i].region.element_size;
+    int row_bytes = staged_row_bytes(&task->operands[i], variant);
     access->padding = is_padded(variant, run, row_bytes) ? 16 : 0;
     access->stage = owners[i] == i ? variant->stage_bytes : variant->access[owners[i]].stage;
     if (owners[i] == i)
@@ -124,9 +129,12 @@ static void choose_sifted_run(const ms_task *task, const int *owners, int budget
 
 /* The longest run that fits, or one pack less if that spreads better without padding. */
 static void choose_run(const ms_task *task, const int *owners, int budget, ms_variant *variant) {
-  int bytes = ms_staged_bytes(task, owners);
+  int bytes = 0;
+  for (int i = 0; i < task->operand_count; i++)
+    if (owners[i] == i) bytes += staged_row_bytes(&task->operands[i], variant);
+  if (!bytes) bytes = MS_WORD_BYTES * variant->tile_columns;
   int pack = variant->pack;
-  int64_t packs = budget / (variant->threads * variant->width * pack * (bytes ? bytes : 4));
+  int64_t packs = budget / (MS_WARP * variant->row_warps * pack * bytes);
   int run = pack * (int)ms_clamp(packs, 1, LONGEST_RUN / pack);
   for (place_stages(task, owners, run, variant); run > pack && variant->shared_bytes > budget;)
     place_stages(task, owners, run -= pack, variant);
@@ -139,7 +147,7 @@ static void choose_run(const ms_task *task, const int *owners, int budget, ms_va
 
 static void mark_swizzled(const ms_task *task, const int *owners, ms_variant *variant) {
   for (int i = 0; i < task->operand_count; i++) {
-    int row_bytes = variant->tile_columns * task->operands[i].region.element_size;
+    int row_bytes = staged_row_bytes(&task->operands[i], variant);
     if (owners[i] >= 0 && is_swizzled(variant, variant->run, row_bytes))
       variant->access[i].flags |= MS_SWIZZLED;
   }

@@ -159,6 +159,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "NOTES", variant->notes);
   define(source, "WARP_HALO", variant->warp_halo);
   define(source, "SIGHTINGS", variant->sightings);
+  define(source, "LEVEL_BYTES", variant->level_bytes);
   define(source, "STAGE_BYTES", variant->stage_bytes);
   define(source, "SHARED_BYTES", variant->shared_bytes);
 }

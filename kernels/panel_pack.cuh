@@ -140,7 +140,8 @@ struct PackCursor {
         return repeat_first<Operand::SIZE>(pack);
     } else {
       MS_EACH_COLUMN (i)
-        if (is_real(i)) load_words<Operand::UNIT>(pack.item[i], address<Operand>(down, i));
+        load_words<Operand::UNIT>(pack.item[i], address<Operand>(down, is_real(i) ? i : 0));
+      return;
     }
     if constexpr (CUT_SHORT)
       MS_EACH_COLUMN (i)

@@ -4,6 +4,7 @@
 
 enum {
   MORE_RUNS = 3,                /* that narrower strips are tried for */
+  MOST_IDLE_SHARE = 8,          /* one in so many places for blocks that descend */
   LEAST_DESCENDING_BYTES = 1200 /* across a row, for each multiprocessor */
 };
 
@@ -89,6 +90,16 @@ static void cut_gapped_strips(const ms_task *task, int64_t most, ms_plan *plan) 
   cut_with_halo(task, best, plan);
 }
 
+/* A block takes so long over a strip that the last round of them should be a full one. Returns 0 if
+ * no count of strips comes near that. */
+static int64_t count_descending_strips(const ms_task *task, const ms_variant *variant) {
+  int64_t sequences = task->rows / task->length;
+  int64_t most = (int64_t)variant->threads * variant->width - halo_columns(task, variant);
+  int64_t round = ms_blocks_that_fit(&task->target, variant->shared_bytes);
+  int64_t places = ms_round_up(ms_divide_up(task->columns, most) * sequences, round);
+  return places % sequences <= places / MOST_IDLE_SHARE ? places / sequences : 0;
+}
+
 /* With columns enough to keep the card busy, blocks can take wide strips from top to bottom. Floats
  * that are not anchored would lose accuracy. */
 static bool should_descend(const ms_panel_draft *draft, const ms_variant *variant) {
@@ -99,18 +110,8 @@ static bool should_descend(const ms_panel_draft *draft, const ms_variant *varian
   return variant->gapped && !draft->writes_directly && span <= task->columns &&
          span >= 3 * halo_columns(task, variant) && rows > 0 && rows < task->length &&
          share >= span / 2 && share * ms_largest_element(task) >= LEAST_DESCENDING_BYTES &&
-         (ms_task_anchors(task) || !task->program->accumulates_floats);
-}
-
-/* A block takes so long over a strip that the last round of them should be a full one. */
-static void cut_strips_to_descend(const ms_task *task, ms_plan *plan) {
-  const ms_variant *variant = &plan->variant;
-  int64_t sequences = task->rows / task->length;
-  int64_t margin = halo_columns(task, variant);
-  int64_t strips = ms_divide_up(task->columns, (int64_t)variant->threads * variant->width - margin);
-  int64_t round = ms_blocks_that_fit(&task->target, variant->shared_bytes);
-  strips = ms_round_up(strips * sequences, round) / sequences;
-  share_columns(task, strips, variant->width, margin, &plan->frame);
+         (ms_task_anchors(task) || !task->program->accumulates_floats) &&
+         count_descending_strips(task, variant);
 }
 
 /* One strip writes the fewest parts of lines. Otherwise each is a power of two of warps, so that
@@ -119,6 +120,7 @@ static void cut_strips_of_warps(const ms_task *task, int64_t most, ms_plan *plan
   ms_frame *frame = &plan->frame;
   int halo = plan->variant.warp_halo;
   int64_t whole = ms_divide_up(task->columns - halo, MS_WARP - halo);
+  if (whole == 3) whole++; /* or a row's two ends would go at different paces */
   int warps = whole * MS_WARP <= most
                   ? (int)whole
                   : ms_power_of_two_below(ms_clamp(most, 0, task->columns / 2) / MS_WARP);
@@ -140,7 +142,8 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   if (wants_gaps(draft, variant)) place_stages(draft, true, plan);
   variant->descends = variant->one_run = should_descend(draft, variant);
   if (variant->descends)
-    cut_strips_to_descend(task, plan);
+    share_columns(task, count_descending_strips(task, variant), variant->width,
+                  halo_columns(task, variant), &plan->frame);
   else if (variant->warp_halo)
     cut_strips_of_warps(task, widest_span(draft, rows, plan), plan);
   else if (variant->gapped && !draft->writes_directly)

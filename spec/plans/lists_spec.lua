@@ -17,7 +17,7 @@ describe("a scan's panels", function()
   case("form none in many", { "8 chains", "5 groups of 1" },
     scan(u32, { 8, rows(u32, 8 * 17), 17 }, { axis = 2, reverse = true }))
   case("look no further than the start of a sequence", { "end to end", "5 groups of 8" },
-    scan(u32, { rows(u32, 201 * 17), 201, 17 }, { axis = 2, final = true }))
+    scan(u32, { rows(u32, 501 * 16), 501, 16 }, { axis = 2, final = true }))
   case("restart at segments", { "heads:", "groups of 8" }, function(maker)
     local verb, f, x, options = scan(u32, { rows(u32, 17), 17 })(maker)
     options.heads = maker:flags(rows(u32, 17), 3000)

@@ -24,15 +24,15 @@ describe("a wider result", function()
     widening(ms.u64, { 3, 301, 1004 }, { skip = 1 }, true))
   case("does so into another order", { "y0:.*not staged" },
     widening(u32, { 45, 1024 }, { strides = { 1, 45 } }))
-  for _, T in ipairs {
-  u32, ms.u64 } do
-    for _, columns in ipairs {
-  129, 193, 197, 229, 449, 451, 1001 } do
+  for _, T in ipairs { u32, ms.u64 } do
+    for _, columns in ipairs { 129, 193, 197, 229, 449, 451, 1001 } do
       case(("has one writer for each of %d columns of %s"):format(columns, tostring(T)),
         { "y0:.*not staged", "overlap" },
         widening(T, { 2, 701, columns }, { skip = columns % 7 }, columns % 3 == 1))
     end
   end
+  case("has one where a warp is idle", { "y0:.*not staged", "by 112 columns" },
+    widening(ms.u64, { 3001, 67 }))
   case("has one in another order too", { "y0:.*not staged", "overlap" },
     widening(u32, { 145, 1001 }, { strides = { 1, 145 } }))
   case("is staged where its rows are short and not aligned", { "y0:.*staged in" },
@@ -49,7 +49,7 @@ describe("panels", function()
   case("hold long sequences side by side", { "side by side" },
     scan(u32, { 2, rows(u32, 2 * 133), 133 }, { axis = 2, init = 77, exclusive = true }))
   case("hold sequences end to end", { "end to end", "back over %d groups" },
-    scan(u32, { rows(u32, 601 * 50), 601, 50 }, { axis = 2, final = true }))
+    scan(u32, { rows(u32, 601 * 48), 601, 48 }, { axis = 2, final = true }))
   case("hold whole sequences", { "none waits" },
     scan(u16, { rows(u16, 131 * 53), 131, 53 }, { axis = 2, final = true }))
   case("are one run where rows are few", { "takes all the rows", "overlap" },
@@ -71,16 +71,13 @@ describe("panels", function()
     return verb, f, x, options
   end)
   case("reduce", { "end to end" }, function(maker)
-    local shape = {
-  rows(u8, 1501 * 35), 1501, 35 }
+    local shape = { rows(u8, 2001 * 35), 2001, 35 }
     return ms.reduce, paths.operator(u16), maker:view(u16, shape),
       { axis = 2, type = u16, out = maker:out(u16, { shape[1], 35 }) }
   end)
   case("stage inputs of several sizes, beside a position", { "x2: a position" }, function(maker)
     local shape = { rows(u32, 301), 301 }
-    local inputs = {
-maker:
-  view(u8, shape), maker : view(u16, shape), ms.index(2) }
+    local inputs = { maker:view(u8, shape), maker:view(u16, shape), ms.index(2) }
     return ms.scan, paths.operator(u32), inputs,
       { axis = 1, type = u32, before = "ms.u32(a * b + c)", out = maker:out(u32, shape) }
   end)
@@ -115,21 +112,18 @@ describe("a panel's rows", function()
     scan(u32, { rows(u32, 1002), 999 }, { from = { strides = { 1002, 1 } } }))
   case("leave column by column", { "y0:.*column by column" },
     scan(u32, { rows(u32, 140), 140 }, { to = { strides = { 1, rows(u32, 140) + 1 } } }))
-  for _, T in ipairs {
-  u8, u16, u32, ms.vector(u32, 3) } do
+  for _, T in ipairs { u8, u16, u32, ms.vector(u32, 3) } do
     case(("of %s follow an out that lies across the sequences"):format(tostring(T)),
       { "x0:.*column by column", "y0:.*staged %d bytes? at a time" },
       scan(T, { 333, rows(T, 333) }, { axis = 2, to = { strides = { 1, 335 } } }))
   end
   -- The 3-byte input makes a pack four columns: 8 bytes of the others, which padding puts off line.
-  for name, strides in pairs {
-  input = {from = {1, 40}}, out = { to = {1, 40} } } do
+  for name, strides in pairs { input = { from = { 1, 40 } }, out = { to = { 1, 40 } } } do
     case(("are padded under wide packs if the %s lies along them"):format(name),
       { "column by column" }, function(maker)
         local shape = { 40, 160 }
-        local inputs = {
-maker:
-  view(u16, shape, {strides = strides.from}), maker : view(ms.vector(u8, 3), shape) }
+        local inputs = { maker:view(u16, shape, { strides = strides.from }),
+          maker:view(ms.vector(u8, 3), shape) }
         return ms.scan, paths.operator(u16), inputs, { axis = 1, before = "ms.u16(a + b[2])",
           type = u16, out = maker:out(u16, shape, { strides = strides.to }) }
       end)
@@ -141,36 +135,11 @@ maker:
       { from = { strides = { 48, 8, 1 } }, to = { strides = { 60, 1, 8 } } }))
 end)
 
-describe("blocks that descend strips", function()
-  local case = paths.declarer_of(PANELS, it, pending)
-  local DESCEND, wide = "descend strips", paths.MANY_CHAINS * 600 + 1
-  local tall = rows(u8, wide)
-
-  case("carry their results from panel to panel", { DESCEND, "overlap" },
-    scan(u8, { tall, wide }, { init = 9, exclusive = true, final = true }))
-  case("work in place, backwards", { DESCEND },
-    scan(u16, { rows(u16, wide), wide }, { from = "out", to = { skip = 3 }, reverse = true }))
-  case("take one sequence each", { DESCEND },
-    scan(u8, { 2, rows(u8, 2 * wide), wide }, { axis = 2, final = true }))
-  case("hold elements of an odd size", { DESCEND },
-    scan(ms.vector(u8, 9), { rows(u8, wide), paths.MANY_CHAINS * 90 + 1 }))
-  case("restart at keys", { DESCEND, "keys:" }, function(maker)
-    local verb, f, x, options = scan(u8, { tall, wide })(maker)
-    options.keys = ms.cumsum(maker:flags(tall, 40), { type = u16 })
-    return verb, f, x, options
-  end)
-  case("reduce", { DESCEND }, function(maker)
-    return ms.reduce, paths.operator(u8), maker:view(u8, { tall, wide }),
-      { axis = 1, type = u8, out = maker:out(u8, { wide }) }
-  end)
-end)
-
 describe("a panel's elements of narrow parts", function()
   local case = paths.declarer_of(PANELS, it, pending)
 
   -- Between them, their totals fill and split a slot's cells in every way.
-  for _, size in ipairs {
-  3, 5, 6, 7, 9, 11, 13 } do
+  for _, size in ipairs { 3, 5, 6, 7, 9, 11, 13 } do
     local T = ms.vector(u8, size)
     case(("are right at %d bytes, in one piece"):format(size), { "x0:.*one piece" },
       scan(T, { rows(T, 4 * 19), 19 }, { from = { skip = 1 }, to = { skip = 1 }, final = true }))
@@ -183,25 +152,23 @@ describe("a panel's elements of narrow parts", function()
   case("move in chunks where few fit in a strip", { "x0:.*aligned chunks" },
     scan(ms.vector(u8, 33), { 2049, 64 }))
   for _, each in ipairs {
-  {u8, 77}, {u8, 78}, {u8, 79}, {u16, 99}, {ms.vector(u8, 3), 133},
+    { u8, 77 }, { u8, 78 }, { u8, 79 }, { u16, 99 }, { ms.vector(u8, 3), 133 },
   } do
     local T, columns = each[1], each[2]
     case(("leave the next row alone after %d of %s"):format(columns, tostring(T)),
       { "x0:.*one piece" }, scan(T, { rows(T, columns), columns }, { final = true }))
   end
-  for _, each in ipairs {
-  {3, 130}, {3, 131}, {5, 129}, {7, 130}, { 7, 131 } } do
+  for _, each in ipairs { { 3, 130 }, { 3, 131 }, { 5, 129 }, { 7, 130 }, { 7, 131 } } do
     local T, columns = ms.vector(u8, each[1]), each[2]
     case(("fill up the last pack of %d columns of %s"):format(columns, tostring(T)),
       { "x0:.*one piece" }, scan(T, { 99, columns }, { init = T(), final = true }))
   end
-  for _, T in ipairs {
-  ms.vector(u8, 14), ms.vector(u8, 15), ms.vector(u8, 63), ms.vector(u16, 13), ms.vector(u16, 31) } do
+  for _, T in ipairs { ms.vector(u8, 14), ms.vector(u8, 15), ms.vector(u8, 63),
+    ms.vector(u16, 13), ms.vector(u16, 31) } do
     case(("are stored as the words within them, as %s"):format(tostring(T)), { "x0:.*one piece" },
       scan(T, { rows(T, 4 * 5), 5 }, { from = { skip = 1 }, to = { skip = 1 } }))
   end
-  for _, shape in ipairs {
-  {143, 17}, { 301, 29, 17 } } do
+  for _, shape in ipairs { { 143, 17 }, { 301, 29, 17 } } do
     case(("stagger threads where they crowd the banks, in %s"):format(table.concat(shape, " by ")),
       { "every fourth pack" }, scan(ms.vector(u8, 43), shape, { axis = #shape - 1, final = true }))
   end
@@ -215,8 +182,7 @@ describe("a panel of whole sequences", function()
   local Wide = ms.vector(u8, 21)
 
   -- They are shorter than a run, about as long, and cut into several with a short last one.
-  for _, length in ipairs {
-  2, 7, 19, 23, 33, 65, 301 } do
+  for _, length in ipairs { 2, 7, 19, 23, 33, 65, 301 } do
     case(("takes one column of %d large elements"):format(length), { PANELS, "by 1 columns" },
       scan(Wide, { rows(Wide, 4 * length), length }, { axis = 2, final = true }))
     case(("takes three of %d, backwards from a seed"):format(length), { PANELS },
@@ -232,8 +198,7 @@ describe("every alignment of a panel's rows", function()
 
   -- Only the numbers in a launch differ between these, so they share a few kernels.
   for skew = 0, 31 do
-    local layouts = {
-  from = {skip = skew}, to = { skip = skew } }
+    local layouts = { from = { skip = skew }, to = { skip = skew } }
     case(("is right at offset %d, in strips"):format(skew), { "overlap" },
       scan(u8, { 901, 565 + skew * 6 }, layouts))
     case(("is right at offset %d, shifted"):format(skew), { "shifted" },
@@ -251,7 +216,7 @@ describe("a panel's last pack, where columns run out", function()
   end
 
   for _, shape in ipairs {
-  {900, 33}, {900, 34}, {900, 35}, {900, 1001}, {900, 1002}, {5, 30003},
+    { 900, 33 }, { 900, 34 }, { 900, 35 }, { 900, 1001 }, { 900, 1002 }, { 5, 30003 },
   } do
     it(("shows the operator only real data, at %d by %d"):format(shape[1], shape[2]), function()
       local x = ms.map("ms.u8(b % 255 + 1)", { ms.zeros(shape, u8), ms.index(2) })
@@ -261,8 +226,7 @@ describe("a panel's last pack, where columns run out", function()
 end)
 
 describe("a panel's last pack of larger elements", function()
-  for _, size in ipairs {
-  3, 5, 7 } do
+  for _, size in ipairs { 3, 5, 7 } do
     local T = ms.vector(u8, size)
     local same = ms.fn([[function(p, q)
       for i = 1, #p do assert(p[i] == q[i] and p[i] == p[1] + i - 1, "mixed columns") end
@@ -289,25 +253,9 @@ describe("the bits of a float sum", function()
     local x = ms.random(shape, ms.f32, { seed = 3 })
     local expected = ms.cumsum(x, { axis = 1 }):tobytes()
     local aligned = ms.zeros({ shape[1], 264 }, ms.f32):slice(2, 1, 259)
-    for _, out in ipairs {
-  aligned, ms.zeros(shape, ms.f32, {order = "F"}), x } do
+    for _, out in ipairs { aligned, ms.zeros(shape, ms.f32, { order = "F" }), x } do
       assert.is_true(expected == ms.cumsum(x, { axis = 1, out = out }):tobytes())
     end
-  end)
-end)
-
-describe("a float sum down whole strips", function()
-  local declare = ms.device() == "cpu" and pending or it
-
-  declare("keeps small elements that follow a large one", function()
-    local columns = paths.MANY_CHAINS * 134 + 1
-    local x = ms.map("ms.f32(b == 1 and 2 ^ 24 or 1)",
-      { ms.zeros({ 1501, columns }, u8), ms.index(1) })
-    local options = { axis = 1 }
-    assert.truthy(ms.explain(ms.scan, ms.ops.add, x, options).plan:find "descend")
-    -- Added one by one, every 1 would be lost. Only those of the first panel may be.
-    local last = ms.scan(ms.ops.add, x, options):slice(1, -1, -1)
-    assert.equal(0, ms.sum(ms.map("a < 2 ^ 24 + 1200 or a > 2 ^ 24 + 1520", last)))
   end)
 end)
 

@@ -7,6 +7,8 @@ local paths = {}
 
 -- Of a large operand: more tiles than run at once, in several groups. The emulator runs fewer.
 paths.BYTES = support.emulated and 3 * 2 ^ 20 or 56 * 2 ^ 20
+-- The emulator's, or those of the cards that the specs' shapes suit.
+paths.PROCESSORS = support.emulated and 4 or 132
 -- More chains than it takes for tiles to be relayed.
 paths.MANY_CHAINS = support.emulated and 9 or 400
 

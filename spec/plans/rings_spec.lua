@@ -30,7 +30,7 @@ describe("chains that go round a ring", function()
   case("let unaligned rows lie in one piece", { "x0:.*one piece" },
     scan_of_bytes({ 1, tall(901), 901 }, { type = u8, final = true }))
   case("hold sequences end to end", { "end to end" },
-    scan_of_bytes({ tall(301 * 77), 301, 77 }, { type = u32, final = true }))
+    scan_of_bytes({ tall(1301 * 96), 1301, 96 }, { type = ms.u64, final = true }))
   case("hold sequences side by side", { "side by side" },
     scan_of_bytes({ 3, tall(3 * 901), 901 }, { type = u8, final = true }))
   case("reduce to a wider type, in strips", { "%d chains" },

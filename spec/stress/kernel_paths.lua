@@ -156,6 +156,20 @@ case("strips from top to bottom", function(device)
   return sum(ms.full({ 75, columns }, 3, ms.u32, { device = device }), { axis = 1 })
 end)
 
+case("whole rows from top to bottom", function(device)
+  local sequences = os.getenv("MS_EMULATOR_ARCHITECTURE") and 37 or 1101
+  local x = ms.full({ sequences, 401, 3 * 21 }, 3, ms.u8, { device = device })
+  return sum(x:reshape { sequences, 401, 21, 3 }:view(ms.vector(ms.u8, 3)), { axis = 2 })
+end)
+
+case("a gain by step", function(device)
+  local function scale(columns)
+    local inputs = { data(device, { 1501, columns }, ms.u32), data(device, { 1501, 1 }, ms.u32) }
+    return ms.scan(ms.ops.add, inputs, { axis = 1, before = "a * b", type = ms.u32 })
+  end
+  return scale(133), scale(3)
+end)
+
 case("a few unaligned rows", function(device)
   return sum(data(device, { 3, 50001 }, ms.u16), { axis = 1 })
 end)

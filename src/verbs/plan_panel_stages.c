@@ -5,7 +5,6 @@ enum {
   SLACK = MS_LINE_BYTES + MS_CHUNK_BYTES, /* in a stage: for its skew, and for its last chunk */
   ROWS_FOR_A_SLOT = 128,
   MOST_GOOD_ROWS = 256,
-  LEAST_RINGED_LENGTH = 640,        /* in a batch, where each has a ring of its own */
   LEAST_RINGED_BYTES = 1920 * 1024, /* read, for each multiprocessor */
   NOTES_HEADER_BYTES = 16 * (MS_MOST_AWAITED + 2) + 8 * MS_MOST_LISTS + 24
 };
@@ -14,14 +13,14 @@ enum { SHORT_ROWS = 128, SHORTER_ROWS = 80, SHORTEST_ROWS = 48 };
 
 /* Only on a large array of long sequences does a ring keep the scratch small. */
 static bool may_be_short(const ms_task *task) {
-  return (task->rows == task->length || task->length >= LEAST_RINGED_LENGTH) &&
+  return (task->rows == task->length || task->length >= MS_LEAST_RINGED_LENGTH) &&
          ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors;
 }
 
 /* So many that the posted totals take about 1% of the bytes of the accumulators, and one strip is
  * always worth a tenth more. But given rings, wide strips are worth looking back more often where
  * rows are unaligned, and more so where a scan's elements are not whole words. */
-void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
+static void choose_chained_rows(ms_panel_draft *draft, const ms_variant *variant) {
   const ms_task *task = draft->task;
   int size = ms_largest_element(task);
   int bytes = variant->width * ms_accumulator_size(task);
@@ -34,6 +33,18 @@ void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
   if (narrow) rows = SHORTER_ROWS;
   draft->good_rows = rows;
   draft->fewest_rows = !unaligned ? rows - rows / 10 : narrow ? SHORTEST_ROWS : SHORTER_ROWS;
+}
+
+/* A panel of whole sequences posts nothing, so it need not be tall. If it is wide instead, its
+ * threads each take whole ones, and walk them only once. */
+void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
+  int64_t length = draft->task->length;
+  choose_chained_rows(draft, variant);
+  if (!variant->batched) return;
+  if (length <= SHORT_ROWS)
+    draft->good_rows = draft->fewest_rows = (int)ms_round_up(SHORTEST_ROWS, length);
+  else if (length < draft->fewest_rows)
+    draft->fewest_rows = (int)length;
 }
 
 /* At least the size of `PanelNotes` in kernels/panel.cu. */

@@ -1,12 +1,7 @@
 /* How a panel's columns are cut into strips, and whether a thread takes all the rows. */
 #include "verbs/plan_panels.h"
-#include "verbs/program.h"
 
-enum {
-  MORE_RUNS = 3,                /* that narrower strips are tried for */
-  MOST_IDLE_SHARE = 8,          /* one in so many places for blocks that descend */
-  LEAST_DESCENDING_BYTES = 1200 /* across a row, for each multiprocessor */
-};
+enum { MORE_RUNS = 3 /* that narrower strips are tried for */ };
 
 static void place_stages(ms_panel_draft *draft, bool gapped, ms_plan *plan) {
   plan->variant.gapped = gapped;
@@ -41,13 +36,16 @@ static int64_t widest_span(const ms_panel_draft *draft, int good_rows, ms_plan *
   return ms_clamp(columns, width, packs * width);
 }
 
-static int64_t halo_columns(const ms_task *task, const ms_variant *variant) {
+static int64_t sector_columns(const ms_task *task, const ms_variant *variant) {
   return ms_round_up(ms_divide_up(MS_SECTOR_BYTES, ms_largest_element(task)), variant->width);
 }
 
-/* Strips are made equal, so that the last is not nearly empty. */
-static void share_columns(const ms_task *task, int64_t strips, int64_t unit, int64_t margin,
-                          ms_frame *frame) {
+int64_t ms_halo_columns(const ms_task *task, const ms_variant *variant) {
+  return task->emit == MS_EMIT_EACH ? sector_columns(task, variant) : 0;
+}
+
+void ms_share_columns(const ms_task *task, int64_t strips, int64_t unit, int64_t margin,
+                      ms_frame *frame) {
   frame->tile_columns = ms_round_up(ms_divide_up(task->columns, strips), unit);
   frame->span = (int)(frame->tile_columns + margin);
 }
@@ -56,16 +54,16 @@ static void cut_aligned_strips(const ms_task *task, int64_t most, ms_plan *plan)
   most = ms_power_of_two_below(most);
   int64_t unit = ms_clamp(MS_SECTOR_BYTES / ms_widest_unit(ms_largest_element(task)),
                           plan->variant.width, most);
-  share_columns(task, ms_divide_up(task->columns, most), unit, 0, &plan->frame);
+  ms_share_columns(task, ms_divide_up(task->columns, most), unit, 0, &plan->frame);
 }
 
 /* Leaves room for a halo. Returns how many results a block's threads make from one row each. */
 static int64_t cut_with_halo(const ms_task *task, int64_t most, ms_plan *plan) {
   const ms_variant *variant = &plan->variant;
-  int64_t margin = halo_columns(task, variant);
+  int64_t margin = ms_halo_columns(task, variant);
   if (margin * 3 > most) margin = 0;
-  share_columns(task, ms_divide_up(task->columns, most - margin), variant->width, margin,
-                &plan->frame);
+  ms_share_columns(task, ms_divide_up(task->columns, most - margin), variant->width, margin,
+                   &plan->frame);
   return task->columns * (variant->threads * variant->width / plan->frame.span) /
          ms_divide_up(task->columns, plan->frame.tile_columns);
 }
@@ -81,37 +79,13 @@ static void cut_gapped_strips(const ms_task *task, int64_t most, ms_plan *plan) 
   int64_t best = most;
   for (int tries = MORE_RUNS; tries > 0; tries--) {
     int64_t narrower = variant->threads / (block / plan->frame.span + 1) * variant->width;
-    if (narrower < 4 * halo_columns(task, variant)) break;
+    if (narrower < 4 * sector_columns(task, variant)) break;
     int64_t more = cut_with_halo(task, narrower, plan);
     if (more <= results + results / 20) continue;
     results = more;
     best = narrower;
   }
   cut_with_halo(task, best, plan);
-}
-
-/* A block takes so long over a strip that the last round of them should be a full one. Returns 0 if
- * no count of strips comes near that. */
-static int64_t count_descending_strips(const ms_task *task, const ms_variant *variant) {
-  int64_t sequences = task->rows / task->length;
-  int64_t most = (int64_t)variant->threads * variant->width - halo_columns(task, variant);
-  int64_t round = ms_blocks_that_fit(&task->target, variant->shared_bytes);
-  int64_t places = ms_round_up(ms_divide_up(task->columns, most) * sequences, round);
-  return places % sequences <= places / MOST_IDLE_SHARE ? places / sequences : 0;
-}
-
-/* With columns enough to keep the card busy, blocks can take wide strips from top to bottom. Floats
- * that are not anchored would lose accuracy. */
-static bool should_descend(const ms_panel_draft *draft, const ms_variant *variant) {
-  const ms_task *task = draft->task;
-  int64_t span = (int64_t)variant->threads * variant->width;
-  int64_t share = task->columns * (task->rows / task->length) / task->target.processors;
-  int64_t rows = ms_rows_that_fit(&draft->stages, 2 * MS_CHUNK_BYTES, span);
-  return variant->gapped && !draft->writes_directly && span <= task->columns &&
-         span >= 3 * halo_columns(task, variant) && rows > 0 && rows < task->length &&
-         share >= span / 2 && share * ms_largest_element(task) >= LEAST_DESCENDING_BYTES &&
-         (ms_task_anchors(task) || !task->program->accumulates_floats) &&
-         count_descending_strips(task, variant);
 }
 
 /* One strip writes the fewest parts of lines. Otherwise each is a power of two of warps, so that
@@ -129,25 +103,34 @@ static void cut_strips_of_warps(const ms_task *task, int64_t most, ms_plan *plan
   frame->packs = warps * MS_WARP;
 }
 
+/* Where elements are whole words or divide one, two walks cost little. Such panels go fastest if
+ * they are aligned, or hold whole sequences. */
+static bool is_best_in_runs(const ms_panel_draft *draft, bool fits) {
+  const ms_task *task = draft->task;
+  int size = ms_largest_element(task);
+  if (size % MS_WORD_BYTES && MS_WORD_BYTES % size) return false;
+  return ms_rows_fill_sectors(task) ||
+         (fits && ms_rows_that_fit(&draft->stages, 0, task->columns) >= task->length);
+}
+
 /* One strip if it fits, since that is one piece of memory. */
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
   place_stages(draft, false, plan);
-  int rows = draft->good_rows;
-  if (!variant->warp_halo && task->columns <= widest_span(draft, draft->fewest_rows, plan)) {
-    share_columns(task, 1, 1, 0, &plan->frame);
+  bool fits = !variant->warp_halo && task->columns <= widest_span(draft, draft->fewest_rows, plan);
+  if (!is_best_in_runs(draft, fits) && ms_descend_whole_rows(draft, plan)) return;
+  if (fits) {
+    ms_share_columns(task, 1, 1, 0, &plan->frame);
     return;
   }
   if (wants_gaps(draft, variant)) place_stages(draft, true, plan);
-  variant->descends = variant->one_run = should_descend(draft, variant);
-  if (variant->descends)
-    share_columns(task, count_descending_strips(task, variant), variant->width,
-                  halo_columns(task, variant), &plan->frame);
-  else if (variant->warp_halo)
-    cut_strips_of_warps(task, widest_span(draft, rows, plan), plan);
+  if (ms_descend_strips(draft, plan)) return;
+  int64_t most = widest_span(draft, draft->good_rows, plan);
+  if (variant->warp_halo)
+    cut_strips_of_warps(task, most, plan);
   else if (variant->gapped && !draft->writes_directly)
-    cut_gapped_strips(task, widest_span(draft, rows, plan), plan);
+    cut_gapped_strips(task, most, plan);
   else
-    cut_aligned_strips(task, widest_span(draft, rows, plan), plan);
+    cut_aligned_strips(task, most, plan);
 }

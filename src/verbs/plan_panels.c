@@ -26,22 +26,23 @@ static int choose_width(const ms_task *task) {
   return width;
 }
 
-/* Settles the gap. A wider one must not cut what has to be one panel. */
+/* Settles the gap. A wider one must not cut what has to be one panel, nor a sequence that fitted.
+ */
 static int64_t most_rows(const ms_panel_draft *draft, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   int gap = ms_panel_gap(draft->task, plan);
-  int64_t needed = plan->variant.one_run && !plan->variant.descends ? draft->task->rows : 1;
+  int64_t needed = plan->variant.one_run ? draft->task->rows : draft->task->length;
+  if (needed > ms_rows_that_fit(&draft->stages, frame->gap, frame->span)) needed = 1;
   if (ms_rows_that_fit(&draft->stages, gap, frame->span) >= needed) frame->gap = gap;
   return ms_rows_that_fit(&draft->stages, frame->gap, frame->span);
 }
 
-/* Returns whether panels hold whole sequences, which is worth a few unused rows. */
+/* Returns whether panels hold whole sequences, which is worth up to half their rows. */
 static bool cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   ms_frame *frame = &plan->frame;
   int64_t sequences = task->rows / task->length;
-  bool whole = !variant->descends &&
-               (task->rows <= rows || rows / task->length * task->length * 4 >= rows * 3);
+  bool whole = !variant->descends && task->length <= rows;
   variant->interleaved = variant->batched && (variant->descends || task->length >= 2 * rows);
   variant->batched &= !variant->interleaved;
   if (whole)

@@ -5,6 +5,7 @@
 #include "verbs/plan.h"
 
 enum { MS_MOST_ONE_RUN_ROWS = 128 };
+enum { MS_LEAST_RINGED_LENGTH = 640 /* in a batch, where each has a ring of its own */ };
 
 /* A row's gap is this much longer than the least, at most. */
 enum { MS_GAP_LEEWAY = MS_CHUNK_BYTES - 1 };
@@ -50,8 +51,17 @@ void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant);
 int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows);
 int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 
+/* ---- plan_panel_descent.c. Each settles the strips, or else changes nothing ---- */
+
+bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan);
+bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan);
+
 /* ---- plan_panel_strips.c, _runs.c, _movers.c and _chains.c ---- */
 
+int64_t ms_halo_columns(const ms_task *task, const ms_variant *variant);
+/* Strips are made equal, so that the last is not nearly empty. */
+void ms_share_columns(const ms_task *task, int64_t strips, int64_t unit, int64_t margin,
+                      ms_frame *frame);
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan);
 int ms_panel_gap(const ms_task *task, const ms_plan *plan);
 void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { KIB = 1024, RESERVED_FOR_EACH_BLOCK = KIB, SMALLEST_GOOD_TILE = 30 * KIB };
+enum { MOST_BLOCKS = 16 /* that every card can keep on a multiprocessor */ };
 enum { MEASURED_PROCESSORS = 132, LEAST_HELD_MEBIBYTES = 128 };
 enum { REGISTERS = 64 * KIB, MOST_THREAD_REGISTERS = 255, WORKING_REGISTERS = 52 };
 
@@ -102,6 +103,15 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
   if (tuning.architecture < 90) tuning.bulk = 0;
   /* Older cards cannot exchange chunks cheaply, and those from sm_120 have slower memory. */
   if (tuning.architecture < 90 || tuning.architecture >= 120) tuning.hold_bytes = 0;
+  return tuning;
+}
+
+ms_tuning ms_tuning_with_warps(const ms_target *target, ms_tuning tuning, int warps) {
+  int shared_bytes = (tuning.tile_bytes + RESERVED_FOR_EACH_BLOCK) * tuning.blocks;
+  tuning.blocks = at_most(tuning.blocks * tuning.warps / warps, MOST_BLOCKS);
+  tuning.warps = warps;
+  tuning.tile_bytes =
+      at_most(shared_bytes / tuning.blocks - RESERVED_FOR_EACH_BLOCK, (int)target->shared_bytes);
   return tuning;
 }
 

@@ -43,6 +43,8 @@ ms_status ms_tuning_overrides(ms_tuning *overrides);
 /* For threads that each hold `total_bytes` of accumulators. */
 ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int total_bytes,
                         ms_tiling tiling);
+/* As many warps on a multiprocessor, in blocks of another size. */
+ms_tuning ms_tuning_with_warps(const ms_target *target, ms_tuning tuning, int warps);
 /* On the whole card, as far as shared memory goes. */
 int ms_blocks_that_fit(const ms_target *target, int shared_bytes);
 /* A card that is not here, for explaining. */

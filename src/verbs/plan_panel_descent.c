@@ -52,7 +52,12 @@ bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan) {
   return true;
 }
 
-/* Aligned strips do as well by looking back. */
+/* Aligned strips do as well by looking back. So do batches of long sequences of whole words. */
+static bool gains_in_strips(const ms_task *task, const ms_variant *variant) {
+  return variant->gapped && (ms_largest_element(task) % MS_WORD_BYTES || !variant->batched ||
+                             task->length < MS_LEAST_RINGED_LENGTH);
+}
+
 bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
@@ -60,8 +65,8 @@ bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan) {
   int64_t halo = ms_halo_columns(task, variant);
   int64_t share = task->columns * (task->rows / task->length) / task->target.processors;
   int64_t rows = ms_rows_that_fit(&draft->stages, 2 * MS_CHUNK_BYTES, span);
-  if (!may_descend(draft) || !variant->gapped || span > task->columns || span < 3 * halo ||
-      rows == 0 || rows >= task->length || share < span / 2 ||
+  if (!may_descend(draft) || !gains_in_strips(task, variant) || span > task->columns ||
+      span < 3 * halo || rows == 0 || rows >= task->length || share < span / 2 ||
       share * ms_largest_element(task) < LEAST_BYTES)
     return false;
   int64_t strips = fill_rounds(task, variant, ms_divide_up(task->columns, span - halo), INT64_MAX);

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-enum { MOST_ROWS_WITHOUT_BULK = 32, LEAST_BULK_BYTES = 600 /* of a row */ };
+enum { MOST_ROWS_WITHOUT_BULK = 32 };
+enum { LEAST_BULK_BYTES = 600, LEAST_REDUCED_BULK_BYTES = 200 /* of a row */ };
 
 /* Shorter strides would let a chunk of an inner row reach outside the array. */
 static bool has_dense_rows(const ms_operand *operand) {
@@ -89,8 +90,9 @@ static bool suits_bulk(const ms_panel_draft *draft, const ms_operand *operand,
     return false;
   if (ms_slot_is_output(operand->slot) && ms_type_align(task->program->definition.accumulator) >= 4)
     return false;
-  return access->flags & MS_FLAT ||
-         plan->frame.span * operand->region.element_size >= LEAST_BULK_BYTES;
+  bool unaligned_reduction = task->emit != MS_EMIT_EACH && plan->variant.gapped;
+  int least = unaligned_reduction ? LEAST_REDUCED_BULK_BYTES : LEAST_BULK_BYTES;
+  return access->flags & MS_FLAT || plan->frame.span * operand->region.element_size >= least;
 }
 
 void ms_choose_panel_movers(const ms_panel_draft *draft, bool prefetching, ms_plan *plan) {

@@ -14,7 +14,7 @@ MS_DEVICE void await_window(const ms_frame &frame, unsigned number) {
 // `turn` counts the tiles that the block has taken before.
 MS_DEVICE unsigned claim_tile(const ms_job &job, Notes &notes, unsigned turn) {
   const ms_frame &frame = job.frame;
-  unsigned number = threadIdx.x == 0 ? draw_tile(frame) : 0;
+  unsigned number = threadIdx.x == 0 ? draw_tile(frame, turn) : 0;
   await_stores();
   __syncthreads();
   if (threadIdx.x == 0 && (notes.number = number) < frame.tiles) {

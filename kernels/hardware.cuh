@@ -195,6 +195,15 @@ MS_DEVICE void pause() {
 #endif
 }
 
+// A sleep could last twice as long.
+MS_DEVICE void wait_clocks(unsigned clocks) {
+#if MS_INSTRUCTIONS
+  asm volatile("{ .reg .u32 start, passed; .reg .pred early; mov.u32 start, %%clock;"
+               "again: mov.u32 passed, %%clock; sub.u32 passed, passed, start;"
+               "  setp.lt.u32 early, passed, %0; @early bra again; }" ::"r"(clocks));
+#endif
+}
+
 // For numbers under 2^20, in a quarter of the instructions. The half outweighs the rounding.
 MS_DEVICE unsigned small_quotient(unsigned number, unsigned divisor) {
 #if MS_INSTRUCTIONS

@@ -53,6 +53,7 @@ typedef struct ms_frame {
   int cuts;    /* if not 0, each sequence is cut into so many runs of its own */
   int stagger; /* between the short sequences of neighbouring threads */
   int group_bits, lag, lists, list_length, ring_bits; /* see panel_lookback.cuh */
+  unsigned pace;      /* the clocks from the start of one of the first tiles to the next */
   unsigned prefixes;  /* how many entries of scratch are for those; totals follow */
   long long receipts; /* the word of scratch where they start, or 0 if no ring is gone round */
 } ms_frame;

@@ -204,7 +204,7 @@ MS_DEVICE void scan_panels(const ms_job &job, ms_context &context, PanelNotes &n
   unsigned turn = 0;
   do {
     // Later panels wait from the moment that a number is drawn, so that waits until the last store.
-    if (threadIdx.x == MS_THREADS - 1) notes.number = draw_tile(frame);
+    if (threadIdx.x == MS_THREADS - 1) notes.number = draw_tile(frame, turn);
     await_stage();
     unsigned number = notes.number;
     if (number >= frame.tiles) break;

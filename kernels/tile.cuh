@@ -31,9 +31,14 @@ MS_DEVICE Tile tile_of(const ms_frame &frame, unsigned number) {
 // Where tiles wait for each other, blocks draw them from a counter, one after another, so what a
 // tile waits for is always running or done. Each block ends by drawing one past the last tile, and
 // the last of those draws returns the counter to 0. One thread of the block calls this.
-MS_DEVICE unsigned draw_tile(const ms_frame &frame) {
+//
+// Were the first tiles all to load at once, none could finish until the last had arrived. So they
+// start in order, as fast as memory can serve them.
+MS_DEVICE unsigned draw_tile(const ms_frame &frame, unsigned turn) {
   if (!frame.scratch) return blockIdx.x;
-  return atomicInc((unsigned *)frame.scratch, (unsigned)frame.tiles + gridDim.x - 1);
+  unsigned number = atomicInc((unsigned *)frame.scratch, (unsigned)frame.tiles + gridDim.x - 1);
+  if (turn == 0 && number < gridDim.x) wait_clocks(number * frame.pace);
+  return number;
 }
 
 // Where a row of a tile lies in its sequence.

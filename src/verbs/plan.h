@@ -115,6 +115,8 @@ void ms_plan_grid(const ms_task *task, int64_t tile_rows, int64_t tile_columns, 
 /* Tiles that wait for each other need slots to post in (kernels/slots.cuh), and only as many blocks
  * as can run at once. */
 void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan);
+/* For tiles that look far back. See draw_tile in kernels/tile.cuh. */
+void ms_plan_pace(const ms_task *task, const ms_tuning *tuning, ms_plan *plan);
 int64_t ms_board_bytes(const ms_task *task, const ms_variant *variant, int64_t slots);
 int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant);
 

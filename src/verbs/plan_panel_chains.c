@@ -52,8 +52,9 @@ static void choose_lists(const ms_task *task, int64_t behind, ms_plan *plan) {
   int64_t lists = ms_clamp(teams, MS_FEWEST_LISTS, MS_MOST_LISTS) - 1;
   frame->group_bits = choose_group_bits(task, behind, plan);
   int64_t groups = ms_clamp(ms_divide_up(behind, 1 << frame->group_bits), 1, MOST_GROUPS);
-  /* A lag that is a fifth too short costs less than another trip to memory. */
-  if (groups > 4 && groups == lists * plan->variant.sightings + 1) groups--;
+  /* A lag that is a third too short costs less than another trip to memory. */
+  int64_t at_once = lists * plan->variant.sightings;
+  if (at_once >= 4 && 3 * at_once >= 2 * groups && at_once < groups) groups = at_once;
   frame->lag = (int)groups - 1;
   frame->list_length =
       (int)ms_clamp(ms_divide_up(groups, lists), plan->variant.sightings, INT32_MAX);
@@ -71,6 +72,7 @@ void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan
   ms_frame *frame = &plan->frame;
   int64_t chains = count_chains(task, frame);
   choose_lists(task, ms_divide_up(panels_in_a_step(task, tuning), chains), plan);
+  if (frame->group_bits || frame->lag) ms_plan_pace(task, tuning, plan);
   place_entries(task, chains, NO_RING, plan);
   if (plan->scratch_bytes < ms_input_bytes(task) / INPUT_FOR_SCRATCH ||
       !place_entries(task, chains, choose_ring_bits(task, chains, plan), plan))

@@ -98,6 +98,7 @@ static void chain_tiles(const ms_task *task, const ms_tuning *tuning, bool chain
   if (!chained) return;
   plan->frame.window = ms_divide_up(window_bytes, tile_bytes);
   ms_plan_board(task, board_slots(plan), plan);
+  if (!variant->relayed) ms_plan_pace(task, tuning, plan);
   if (variant->holds) /* registers run out before shared memory does */
     plan->blocks = ms_clamp(plan->blocks, 1, (int64_t)variant->blocks * task->target.processors);
 }

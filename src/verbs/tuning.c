@@ -9,6 +9,7 @@
 enum { KIB = 1024, RESERVED_FOR_EACH_BLOCK = KIB, SMALLEST_GOOD_TILE = 30 * KIB };
 enum { MOST_BLOCKS = 16 /* that every card can keep on a multiprocessor */ };
 enum { MEASURED_PROCESSORS = 132, LEAST_HELD_MEBIBYTES = 128 };
+enum { TILE_START_BYTES = 16 /* as fast as memory reads */, PANEL_START_BYTES = 11 };
 enum { REGISTERS = 64 * KIB, MOST_THREAD_REGISTERS = 255, WORKING_REGISTERS = 52 };
 
 /* Larger accumulators need more registers a thread and longer runs to pay for joining them, and
@@ -81,6 +82,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .unroll = shape->unroll,
                       .ahead_bytes = scaled(target, shape->ahead_mebibytes),
                       .window_bytes = scaled(target, shape->window_mebibytes),
+                      .start_bytes = panels ? PANEL_START_BYTES : TILE_START_BYTES,
                       .hold_bytes = scaled(target, LEAST_HELD_MEBIBYTES),
                       .small_tiles = 2 * target->processors,
                       .bulk = true,
@@ -88,7 +90,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .batch_bytes = 4 * KIB,
                       .pending_batches = 2,
                       .relay_chains =
-                          panels ? (3 * target->processors + 9) / 10 : 2 * target->processors,
+                          panels ? (4 * target->processors + 10) / 11 : 2 * target->processors,
                       .map_bytes = 64,
                       .architecture = target->architecture};
 #define OVERRIDE(name)                                                                             \

@@ -12,6 +12,7 @@
   X(unroll)          /* steps in a pass of the loop for plain rows; 0 for no such loop */          \
   X(ahead_bytes)     /* how far ahead to prefetch; 0 for not at all */                             \
   X(window_bytes)    /* the most that may be loading at once; 0 for no limit */                    \
+  X(start_bytes)     /* of first tiles that each multiprocessor starts in a clock; 0 for all */    \
   X(hold_bytes)      /* the least in a sequence whose tiles are held in registers; 0 for none */   \
   X(small_tiles)     /* the most for the kernel that is quick to compile; 0 for none */            \
   X(bulk)            /* whether to use the bulk copy engine */                                     \

@@ -245,15 +245,36 @@ template <class Operand> struct PanelStage {
             tile.column + tile.columns + MARGIN < job.frame.columns);
   }
 
-  // Fills whole chunks of shared memory, so rows must have gaps or be made of those.
+  // Fills whole chunks of shared memory: all that a row touches if it has a gap, or else those
+  // within it.
   MS_DEVICE void load_shifted() const {
     int width = (bytes + (MS_GAPPED ? 2 * CHUNK - 2 : 0)) / CHUNK;
     sweep(pieces, width, CHUNK, [&](int piece, int chunk, int period, int count) {
-      int byte = chunk * CHUNK - spot(piece, 0).shared % CHUNK;
-      if (byte < bytes)
+      unsigned start = spot(piece, 0).shared;
+      int byte = chunk * CHUNK + (MS_GAPPED ? -(start % CHUNK) : -start % CHUNK);
+      if (byte + (MS_GAPPED ? 1 : CHUNK) <= bytes)
         shift_chunks(count, Streak(spot(piece, byte), period * Operand::row_stride(job),
                                    period * layout.pitch));
     });
+  }
+
+  // Where rows lie end to end, a chunk has the last bytes of one and then the first of the next.
+  MS_DEVICE void load_seams() const {
+    bool backwards = layout.pitch < 0;
+#pragma unroll 1
+    for (int seam = threadIdx.x; seam <= pieces; seam += MS_THREADS) {
+      unsigned place = first_shared + (seam - backwards) * layout.pitch, before = place % CHUNK;
+      if (!before) continue;
+      Chunk last = load_unaligned(start(clamp(seam - !backwards, pieces - 1)) + bytes - CHUNK);
+      Chunk first = load_unaligned(start(clamp(seam - backwards, pieces - 1)));
+      *(Chunk *)shared_pointer(place - before) = straddle(last, first, CHUNK - before);
+    }
+  }
+
+  MS_DEVICE bool can_shift() const {
+    bool end_to_end = bytes >= CHUNK && (layout.pitch == bytes || layout.pitch == -bytes);
+    return is_inner<2>() &&
+           (MS_GAPPED || end_to_end || (first_shared | layout.pitch | bytes) % CHUNK == 0);
   }
 
   MS_DEVICE void load(ms_u64 *arrival) const {
@@ -264,9 +285,13 @@ template <class Operand> struct PanelStage {
       move_chunks<true>({-excess, bytes + excess}, arrival);
       if (!loose) move_edges<true>({0, bytes});
     } else if constexpr (IS<Operand, MS_STAGED>) {
-      if constexpr (IS<Operand, MS_SHIFTED>)
-        if (is_inner<2>() && (MS_GAPPED || (first_shared | layout.pitch | bytes) % CHUNK == 0))
-          return load_shifted();
+      if constexpr (IS<Operand, MS_SHIFTED>) {
+        if (can_shift()) {
+          load_shifted();
+          if (!MS_GAPPED) load_seams();
+          return;
+        }
+      }
       move_elements<true>();
     }
   }

@@ -11,12 +11,6 @@ template <class Operand> struct SliceStage : Stage<Operand> {
       Layout::stretches, Layout::tile;
   static constexpr int ROW_BYTES = Layout::ROW_BYTES;
 
-  static MS_DEVICE Chunk load_unaligned(const char *address) {
-    unsigned skew = (unsigned)(ms_u64)address % MS_CHUNK_BYTES;
-    const Chunk *chunks = (const Chunk *)(address - skew);
-    return straddle(chunks[0], chunks[1], skew);
-  }
-
   MS_DEVICE unsigned left_in_stretch(unsigned byte) const {
     return stretches.rows_left(byte / ROW_BYTES) * ROW_BYTES - byte % ROW_BYTES;
   }

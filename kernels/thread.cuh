@@ -88,6 +88,13 @@ MS_DEVICE Chunk straddle(Chunk low, Chunk high, unsigned skew) {
   return {word[0], word[1], word[2], word[3]};
 }
 
+// From the two chunks of device memory that hold it.
+MS_DEVICE Chunk load_unaligned(const char *address) {
+  unsigned skew = (unsigned)(ms_u64)address % MS_CHUNK_BYTES;
+  const Chunk *chunks = (const Chunk *)(address - skew);
+  return straddle(chunks[0], chunks[1], skew);
+}
+
 template <class Operand, int COUNT> struct Pack { typename Operand::Element item[COUNT]; };
 
 template <int COUNT> struct Packs {

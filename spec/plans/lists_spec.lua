@@ -31,9 +31,9 @@ describe("a scan's panels", function()
 end)
 
 describe("a reduction's panels", function()
-  -- The last panel needs the prefix of every 23rd group, and each length makes those others.
+  -- The last panel needs the prefix of every 21st group, and each length makes those others.
   for step = 0, 2 do
-    case(("post the prefixes that lead to end %d"):format(step), { "23 groups of 8" },
+    case(("post the prefixes that lead to end %d"):format(step), { "21 groups of 8" },
       reduce(u32, { 1, rows(u32, 17) + 23000 * step, 17 }))
   end
   case("do so for sequences side by side", { "side by side", "9 groups of 8" },

@@ -108,6 +108,12 @@ describe("a panel's rows", function()
   case("are shifted backwards, into rows that are aligned", { "x0:.*shifted", CHUNKS_OUT },
     scan(u8, { rows(u8, 1029), 1024 },
       { from = { strides = { 1029, 1 }, skip = 3 }, reverse = true }))
+  for _, columns in ipairs { 17, 31, 50, 100 } do
+    case(("are shifted into one piece of %d columns"):format(columns),
+      { "x0:.*shifted", "y0:.*one piece" },
+      scan(u8, { rows(u8, 8 * columns), columns },
+        { from = { strides = { columns + 17, 1 } }, to = { skip = 3 }, reverse = columns > 40 }))
+  end
   case("arrive by elements if those are words", { "x0:.*4 bytes at a time", CHUNKS_OUT },
     scan(u32, { rows(u32, 1002), 999 }, { from = { strides = { 1002, 1 } } }))
   case("leave column by column", { "y0:.*column by column" },

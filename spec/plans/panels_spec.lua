@@ -46,6 +46,10 @@ describe("panels", function()
     scan(u32, { rows(u32, 33), 33 }, { final = true }))
   case("hand their results on where strips are many", { "hands its result" },
     scan(u32, { rows(u32, 64 * paths.MANY_CHAINS), 64 * paths.MANY_CHAINS }))
+  case("take a few columns of words", { "x0:.*one piece" },
+    scan(u32, { rows(u32, 5), 5 }, { final = true }))
+  case("take a few more of halves", { "x0:.*one piece" },
+    scan(u16, { rows(u16, 13), 13 }, { reverse = true }))
   case("hold long sequences side by side", { "side by side" },
     scan(u32, { 2, rows(u32, 2 * 133), 133 }, { axis = 2, init = 77, exclusive = true }))
   case("hold sequences end to end", { "end to end", "back over %d groups" },

@@ -34,7 +34,9 @@ describe("chains that go round a ring", function()
   case("hold sequences side by side", { "side by side" },
     scan_of_bytes({ 3, tall(3 * 901), 901 }, { type = u8, final = true }))
   case("reduce to a wider type, in strips", { "%d chains" },
-    scan_of_bytes({ 1, tall(1000), 1000 }, { type = u32 }))
+    scan_of_bytes({ 1, tall(2000), 2000 }, { type = u32 }))
+  case("reduce whole rows in blocks of more warps", { "1 chain", "384 threads" },
+    scan_of_bytes({ 1, tall(521), 521 }, { type = ms.u64 }))
   case("hand their results on", { "hands its result" },
     scan_of_bytes({ 1, tall(64 * paths.MANY_CHAINS), 64 * paths.MANY_CHAINS },
       { type = u32, final = true }))

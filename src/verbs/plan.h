@@ -94,6 +94,11 @@ static inline bool ms_operand_moves(const ms_task *task, const ms_operand *opera
   return !operand->position && ms_slot_travels(operand->slot, task->emit);
 }
 
+/* Whether it moves, and differs from row to row but not from column to column. */
+static inline bool ms_operand_is_level(const ms_task *task, const ms_operand *operand) {
+  return ms_operand_moves(task, operand) && (operand->repeats & (MS_LEVEL | MS_STEADY)) == MS_LEVEL;
+}
+
 int ms_largest_element(const ms_task *task); /* of those that move; at least 1 */
 int ms_bytes_read(const ms_task *task);      /* for each element; at least 1 */
 int64_t ms_input_bytes(const ms_task *task); /* in all, but for inputs that repeat */

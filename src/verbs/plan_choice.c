@@ -4,6 +4,7 @@
 
 enum { MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
+enum { FEWEST_COLUMNS_OF_WORDS = 5, FEWEST_COLUMNS_OF_HALVES = 12 /* for panels */ };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
@@ -51,12 +52,29 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
              : MS_ALGORITHM_SERIAL;
 }
 
+/* Joining a whole row at each step costs more than a panel does, if that can move its rows in
+ * chunks. A tile reads less of an input that is the same in every column. */
+static bool has_too_many_narrow_columns(const ms_task *task) {
+  int fewest = ms_largest_element(task) % (2 * MS_WORD_BYTES) == MS_WORD_BYTES
+                   ? FEWEST_COLUMNS_OF_WORDS
+                   : FEWEST_COLUMNS_OF_HALVES;
+  for (int i = 0; i < task->operand_count; i++) {
+    const ms_operand *operand = &task->operands[i];
+    if (!ms_operand_moves(task, operand)) continue;
+    if (operand->region.element_size == 1) return false;
+    if (operand->region.element_size < MS_WORD_BYTES || ms_operand_is_level(task, operand))
+      fewest = FEWEST_COLUMNS_OF_HALVES;
+  }
+  return task->columns >= fewest;
+}
+
 /* A warp down each column is better for elements of whole chunks, unless those are three, or two
  * and the columns many. So it is for other large ones, given warps enough for all the columns, and
  * unless it would move them in narrow units. */
 static bool suits_panels(const ms_task *task) {
   int size = ms_largest_element(task);
-  if (task->columns == 1 || !fits_panels(task) || ms_rows_are_narrow(task)) return false;
+  if (task->columns == 1 || !fits_panels(task)) return false;
+  if (ms_rows_are_narrow(task)) return has_too_many_narrow_columns(task);
   if (size <= MS_CHUNK_BYTES / 2 || size % 4 || task->program->accumulates_bytes) return true;
   if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
   if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;

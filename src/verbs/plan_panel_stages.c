@@ -9,7 +9,7 @@ enum {
   NOTES_HEADER_BYTES = 16 * (MS_MOST_AWAITED + 2) + 8 * MS_MOST_LISTS + 24
 };
 
-enum { SHORT_ROWS = 128, SHORTER_ROWS = 80, SHORTEST_ROWS = 48 };
+enum { SHORT_ROWS = 128, SHORTER_ROWS = 80, BATCHED_ROWS = 48, SHORTEST_ROWS = 32 };
 
 /* Only on a large array of long sequences does a ring keep the scratch small. */
 static bool may_be_short(const ms_task *task) {
@@ -42,7 +42,7 @@ void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
   choose_chained_rows(draft, variant);
   if (!variant->batched) return;
   if (length <= SHORT_ROWS)
-    draft->good_rows = draft->fewest_rows = (int)ms_round_up(SHORTEST_ROWS, length);
+    draft->good_rows = draft->fewest_rows = (int)ms_round_up(BATCHED_ROWS, length);
   else if (length < draft->fewest_rows)
     draft->fewest_rows = (int)length;
 }
@@ -64,17 +64,13 @@ int ms_panel_padding(const ms_variant *variant, int size) {
 
 int ms_panel_spread(int size) { return (int)ms_clamp(ms_widest_unit(size), 4, MS_CHUNK_BYTES); }
 
-static bool is_level(const ms_task *task, const ms_operand *operand) {
-  return ms_operand_moves(task, operand) && (operand->repeats & (MS_LEVEL | MS_STEADY)) == MS_LEVEL;
-}
-
 /* Inputs that are the same in every column have one element in each row. Those lie side by side,
  * in rows that go backwards from the end of the last stage. Returns the bytes of such a row. */
 static int place_level_inputs(const ms_task *task, ms_variant *variant) {
   int bytes = 0;
   int widest = 1;
   for (int i = 0; i < task->operand_count; i++) {
-    if (!is_level(task, &task->operands[i])) continue;
+    if (!ms_operand_is_level(task, &task->operands[i])) continue;
     int size = task->operands[i].region.element_size;
     int unit = ms_widest_unit((uint64_t)size);
     bytes = (int)ms_round_up(bytes + size, unit);

@@ -68,7 +68,8 @@ static int64_t cut_with_halo(const ms_task *task, int64_t most, ms_plan *plan) {
          ms_divide_up(task->columns, plan->frame.tile_columns);
 }
 
-/* They fill whole warps where that loses little, unless more runs keep more threads busy. */
+/* They fill whole warps where that loses little, unless more runs keep more threads busy. A scan of
+ * narrow elements needs many more, since its time goes on the ends of rows. */
 static void cut_gapped_strips(const ms_task *task, int64_t most, ms_plan *plan) {
   const ms_variant *variant = &plan->variant;
   int64_t block = (int64_t)variant->threads * variant->width;
@@ -77,11 +78,12 @@ static void cut_gapped_strips(const ms_task *task, int64_t most, ms_plan *plan) 
   int64_t results = cut_with_halo(task, most, plan);
   if (variant->one_run) return;
   int64_t best = most;
+  int share = ms_largest_element(task) <= 2 && task->emit == MS_EMIT_EACH ? 3 : 20;
   for (int tries = MORE_RUNS; tries > 0; tries--) {
     int64_t narrower = variant->threads / (block / plan->frame.span + 1) * variant->width;
     if (narrower < 4 * sector_columns(task, variant)) break;
     int64_t more = cut_with_halo(task, narrower, plan);
-    if (more <= results + results / 20) continue;
+    if (more <= results + results / share) continue;
     results = more;
     best = narrower;
   }

@@ -4,7 +4,8 @@
 
 #include "verbs/program.h"
 
-enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8, MOST_CROWDED_BYTES = 4 };
+enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8 };
+enum { MIDDLING_SCAN_BYTES = 12, MIDDLING_REDUCTION_BYTES = 16 };
 enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 20, MOST_WHOLE_ROW_BYTES = 2048 };
 enum { MOST_STAGED_ROW_BYTES = 400 /* of a wider result, where rows are not aligned */ };
 
@@ -60,6 +61,18 @@ static bool cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
   return whole;
 }
 
+/* The most in a pack whose threads have registers and time to spare. */
+static int middling_bytes(const ms_task *task) {
+  return task->emit == MS_EMIT_EACH ? MIDDLING_SCAN_BYTES : MIDDLING_REDUCTION_BYTES;
+}
+
+/* How many runs are worth a block of more warps, whose threads have fewer registers. */
+static int runs_worth_crowding(const ms_task *task, int weight) {
+  if (weight > middling_bytes(task)) return 0;
+  if (task->emit != MS_EMIT_EACH || weight <= MS_WORD_BYTES) return 1;
+  return weight > MOST_NOTED_BYTES && task->program->accumulates_bytes ? 2 : 0;
+}
+
 /* Heavier packs get fewer and larger blocks. So do rows that only those hold in one strip. */
 static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *variant) {
   const ms_task *task = draft->task;
@@ -75,18 +88,21 @@ static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *va
   int rows = draft->fewest_rows;
   int64_t strip_bytes = task->columns * staged * (rows + rows / 16);
   if (strip_bytes > larger.tile_bytes) return usual;
-  int64_t warps = ms_divide_up(task->columns, (int64_t)width * MS_WARP);
-  if (weight <= MOST_CROWDED_BYTES && warps > larger.warps) {
-    ms_tuning crowded = ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_MANY_PACKS);
-    if (warps <= crowded.warps) return crowded;
-  }
+  ms_tuning crowded = ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_MANY_PACKS);
+  int64_t packs = runs_worth_crowding(task, weight) * ms_divide_up(task->columns, width);
+  int64_t warps = ms_divide_up(packs, MS_WARP);
+  if (warps > larger.warps && warps <= crowded.warps) return crowded;
   return strip_bytes > usual.tile_bytes ? larger : usual;
 }
 
-/* Each list needs a note for each pack of a row. Notes take room from rows, so large totals get
- * only one for each thread. */
+/* Each list needs a note for each pack of a row. Notes take room from rows, so larger totals get
+ * only one for each thread, unless more would let the columns be one strip. */
 static int choose_notes(const ms_task *task, const ms_variant *variant) {
-  return variant->width * ms_accumulator_size(task) <= MOST_NOTED_BYTES ? MS_FEWEST_LISTS : 1;
+  int64_t packs = ms_divide_up(task->columns, variant->width);
+  bool joining = packs * MS_FEWEST_LISTS > variant->threads && packs <= variant->threads &&
+                 !ms_rows_fill_sectors(task);
+  int most = joining ? middling_bytes(task) : MOST_NOTED_BYTES;
+  return variant->width * ms_accumulator_size(task) <= most ? MS_FEWEST_LISTS : 1;
 }
 
 /* As many as a thread has registers for. */
@@ -109,7 +125,9 @@ static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
     variant->threads -= MS_WARP;
   variant->sightings = choose_sightings(task, variant);
   variant->blocks = tuning.blocks;
-  variant->unroll = tuning.unroll;
+  bool many_bytes =
+      task->program->accumulates_bytes && ms_accumulator_size(task) > middling_bytes(task);
+  variant->unroll = many_bytes ? (int)ms_clamp(tuning.unroll, 0, 1) : tuning.unroll;
   variant->reads_around = tuning.reads_around;
 }
 

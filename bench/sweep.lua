@@ -1,7 +1,7 @@
 -- Looks for cliffs: sums over many element sizes, lengths and splits, and then other everyday
 -- calls, each as a percent of a copy.
 -- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits] [outer] [inner]
---                                    [scans] [reductions] [compactions] [maps]
+--                                    [middle] [smaller] [scans] [reductions] [compactions] [maps]
 package.path = arg[0]:gsub("[^/]*$", "") .. "../?.lua;" .. package.path
 local ms = require "moonstride"
 local jobs = require "bench.jobs"
@@ -84,38 +84,79 @@ sweeps["narrow-splits"] = function()
   sweep_splits(ms.u8, { 3, 64, 1000, 4097 })
 end
 
-local GRID_SIZES = {
-  1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 13, 16, 20, 24, 32, 33, 36, 43, 48, 55, 60, 62, 63, 64,
-}
+---Each shape has 0 for the extent that makes up the size.
+local function cells_along(axis, shapes)
+  local cells = {}
+  for position, shape in ipairs(shapes) do
+    local title = table.concat(shape, ", "):gsub("%f[%d]0", "n")
+    cells[position] = { shape = shape, along = axis, title = title }
+  end
+  return cells
+end
 
----Prints a grid: one axis of each size of element, with few columns and then with few rows.
-local function sweep_grid(axis, columns, rows)
-  print(("bytes; %s columns; %s rows"):format(table.concat(columns, " "), table.concat(rows, " ")))
-  for _, size in ipairs(GRID_SIZES) do
+local function print_heading(corner, cells)
+  io.write("| ", corner, " |")
+  for _, cell in ipairs(cells) do io.write(" ", cell.title, " |") end
+  print("\n|---|" .. ("--:|"):rep(#cells))
+end
+
+local function filled(pattern, elements)
+  local shape = {}
+  for _, extent in ipairs(pattern) do elements = elements / math.max(extent, 1) end
+  for axis, extent in ipairs(pattern) do
+    shape[axis] = extent > 0 and extent or math.floor(elements)
+  end
+  return shape
+end
+
+---Prints a table of arrays of so many `bytes`, with a row for each size of element.
+local function sweep_grid(sizes, bytes, cells)
+  print_heading("Element bytes", cells)
+  for _, size in ipairs(sizes) do
     local T, word = type_of_size(size)
-    io.write(("%3d"):format(size))
-    for position = 1, #columns + #rows do
-      local extent = columns[position] or rows[position - #columns]
-      local other = math.floor(GIBIBYTE / size / extent)
-      local shape = columns[position] and { other, extent } or { extent, other }
-      local seconds, bytes = seconds_to_sum(shape, axis, T, word)
-      io.write(("%5.0f"):format(bytes / seconds / copy_rate * 100))
+    io.write("| ", size, " |")
+    for _, cell in ipairs(cells) do
+      local seconds, moved = seconds_to_sum(filled(cell.shape, bytes / size), cell.along, T, word)
+      io.write((" %.0f |"):format(moved / seconds / copy_rate * 100))
     end
     print()
   end
 end
 
+local MANY_SIZES = {
+  1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 13, 16, 20, 24, 32, 33, 36, 43, 48, 55, 60, 62, 63, 64,
+}
+local FEW_SIZES = { 1, 2, 3, 4, 8, 13, 24, 55, 64 }
+
 function sweeps.outer()
-  sweep_grid(1, { 3, 9, 17, 33, 100, 133, 1000, 1024, 4097 }, { 3, 100, 1000 })
+  sweep_grid(MANY_SIZES, GIBIBYTE, cells_along(1, {
+    { 0, 3 }, { 0, 9 }, { 0, 17 }, { 0, 33 }, { 0, 100 }, { 0, 133 }, { 0, 1000 }, { 0, 1024 },
+    { 0, 4097 }, { 3, 0 }, { 100, 0 }, { 1000, 0 },
+  }))
 end
 
-function sweeps.inner() sweep_grid(2, { 3, 17, 100, 1000, 4097 }, { 3 }) end
+function sweeps.inner()
+  sweep_grid(MANY_SIZES, GIBIBYTE,
+    cells_along(2, { { 0, 3 }, { 0, 17 }, { 0, 100 }, { 0, 1000 }, { 0, 4097 }, { 3, 0 } }))
+end
+
+function sweeps.middle()
+  sweep_grid(FEW_SIZES, GIBIBYTE, cells_along(2, {
+    { 0, 30, 1001 }, { 0, 100, 133 }, { 0, 200, 67 }, { 0, 200, 1001 }, { 0, 400, 250 },
+    { 0, 1000, 100 }, { 0, 2000, 1001 },
+  }))
+end
+
+function sweeps.smaller()
+  sweep_grid(FEW_SIZES, GIBIBYTE / 4, cells_along(2, {
+    { 1, 0 }, { 0, 1000 }, { 1, 0, 3 }, { 1, 0, 17 }, { 1, 0, 133 }, { 1, 0, 1001 },
+    { 1, 0, 1024 }, { 1, 1000, 0 }, { 0, 200, 67 },
+  }))
+end
 
 ---Prints a table of one group of bench/jobs.lua.
 local function sweep_jobs(group, cells)
-  io.write("| ", group, " |")
-  for _, cell in ipairs(cells) do io.write(" ", cell.title, " |") end
-  print("\n|---|" .. ("--:|"):rep(#cells))
+  print_heading(group, cells)
   for _, job in ipairs(jobs) do
     if job.group == group then
       io.write("| ", job.name, " |")
@@ -126,16 +167,6 @@ local function sweep_jobs(group, cells)
       print()
     end
   end
-end
-
----Each shape has 0 for the extent that makes up the size.
-local function cells_along(axis, shapes)
-  local cells = {}
-  for position, shape in ipairs(shapes) do
-    local title = table.concat(shape, ", "):gsub("%f[%d]0", "n")
-    cells[position] = { shape = shape, along = axis, title = title }
-  end
-  return cells
 end
 
 local BATCHES = cells_along(2, {
@@ -159,8 +190,8 @@ function sweeps.compactions()
 end
 
 local NAMES = {
-  "sizes", "lengths", "splits", "narrow-splits", "outer", "inner", "scans", "reductions",
-  "compactions", "maps",
+  "sizes", "lengths", "splits", "narrow-splits", "outer", "inner", "middle", "smaller", "scans",
+  "reductions", "compactions", "maps",
 }
 
 print(("copy: %.0f GB/s"):format(copy_rate / 1e9))

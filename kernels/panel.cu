@@ -103,29 +103,40 @@ struct PanelScan {
     __syncthreads();
   }
 
-  // Joins the lists to the runs `above` in the panel. The first run has none, and gives the panel's
-  // total instead, for a first pass that posts the prefix.
-  MS_DEVICE void resume(Walkers &walkers, const Note &above) const {
-    const Errands &errands = notes.errands;
-    bool chained = job.frame.scratch;
-    int lists = 0; // a bit for each that is not empty
+  // A bit for each that is not empty.
+  MS_DEVICE int awaited_lists() const {
+    int lists = 0;
 #pragma unroll
     for (int list = 0; list < MS_MOST_LISTS; list++)
-      lists |= (chained && errands.lists[list].count) << list;
+      lists |= (job.frame.scratch && notes.errands.lists[list].count) << list;
+    return lists;
+  }
+
+  // Joins some lists, from the nearest, to what lies `below` them if that is `wanted`.
+  MS_DEVICE OpenTotal join_lists(int lists, const Note &below, bool wanted) const {
+    auto next = [&] {
+      int list = __ffs(lists) - 1;
+      lists &= lists - 1;
+      return notes.get(note_of(list, pack));
+    };
+    OpenTotal total = OpenTotal::of(wanted || !lists ? below : next());
+#pragma unroll 1
+    while (lists) total.prepend(context, next());
+    return total;
+  }
+
+  // Tells the walkers the result at the row above their run. The first run has no runs `above` it,
+  // and gives the panel's total instead, from which it may first make the prefix. That is a pass of
+  // one loop, so that the joins are compiled once.
+  MS_DEVICE void resume(Walkers &walkers, const Note &above) const {
+    int lists = awaited_lists();
+    bool posting = job.frame.scratch && run == 0 && notes.errands.posts_prefix;
     OpenTotal total;
 #pragma unroll 1
-    for (bool closing = chained && run == 0 && errands.posts_prefix;; closing = false) {
-      int left = lists;
-      auto next = [&] {
-        int list = __ffs(left) - 1;
-        left &= left - 1;
-        return notes.get(note_of(list, pack));
-      };
-      total = OpenTotal::of(closing || run > 0 || !left ? above : next());
-#pragma unroll 1
-      while (left) total.prepend(context, next());
-      if (!closing) break;
-      errands.prefix.post(pack, total.closed());
+    for (;; posting = false) {
+      total = join_lists(lists, above, posting || run > 0);
+      if (!posting) break;
+      notes.errands.prefix.post(pack, total.closed());
     }
     MS_EACH_COLUMN (i) ms_walker_resume(&walkers.column[i], total.row.value[i]);
   }

@@ -50,17 +50,6 @@ struct PackCursor {
       start_place += rows * pitch;
   }
 
-  // Takes the aligned words that hold a value. Neighbours may be writing the other bytes in them.
-  template <int WORDS, class T> MS_DEVICE void load_around(int down, T &value) const {
-    unsigned words[WORDS + 1] = {};
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) words[i] = pointer<unsigned>(place(down) & ~3u)[i];
-#pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      words[i] = __funnelshift_r(words[i], words[i + 1], place(down) * 8);
-    memcpy(&value, words, sizeof value);
-  }
-
   // One instruction both shifts four bytes and puts the first in place of those past the edge.
   template <class T> MS_DEVICE void load_bytes_around(int down, T &value) const {
     const unsigned *words = pointer<unsigned>(place(down) & ~3u);
@@ -135,7 +124,8 @@ struct PackCursor {
     } else if constexpr (MS_READS_AROUND && CUT_SHORT && MS_WIDTH == 4 && BYTES == 4) {
       return load_bytes_around(down, pack);
     } else if constexpr (MS_READS_AROUND && AROUND < BYTES / Operand::UNIT) {
-      load_around<AROUND>(down, pack);
+      // Neighbours may be writing the other bytes in those words.
+      load_around<AROUND>(pack, pointer<unsigned>(place(down) & ~3u), place(down));
       if constexpr (CUT_SHORT && BYTES % 4 == 0 && Operand::SIZE <= 8)
         return repeat_first<Operand::SIZE>(pack);
     } else {

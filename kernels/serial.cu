@@ -5,13 +5,8 @@ namespace ms {
 
 // Takes the aligned words that hold a pack, and so up to four bytes on either side of it.
 template <class T> MS_DEVICE void load_shifted(T &value, const char *from) {
-  constexpr int WORDS = sizeof value / 4;
-  unsigned skew = (ms_u64)from % 4, words[WORDS + 1];
-#pragma unroll
-  for (int i = 0; i <= WORDS; i++) words[i] = ((const unsigned *)(from - skew))[i];
-#pragma unroll
-  for (int i = 0; i < WORDS; i++) words[i] = __funnelshift_r(words[i], words[i + 1], skew * 8);
-  memcpy(&value, words, sizeof value);
+  unsigned skew = (ms_u64)from % 4;
+  load_around<sizeof value / 4 + 1>(value, (const unsigned *)(from - skew), skew);
 }
 
 // MS_RAGGED says that packs may start anywhere in a word, and the last may overlap the one before.

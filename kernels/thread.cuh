@@ -74,6 +74,17 @@ MS_DEVICE void store_words(char *to, const T &value) {
   });
 }
 
+// Takes the WORDS aligned words that hold a value, which starts `skew` modulo 4 bytes into them.
+template <int WORDS, class T>
+MS_DEVICE void load_around(T &value, const unsigned *aligned, unsigned skew) {
+  unsigned words[WORDS + 1] = {};
+#pragma unroll
+  for (int i = 0; i < WORDS; i++) words[i] = aligned[i];
+#pragma unroll
+  for (int i = 0; i < WORDS; i++) words[i] = __funnelshift_r(words[i], words[i + 1], skew * 8);
+  memcpy(&value, words, sizeof value);
+}
+
 using Chunk = Word<16>;
 
 // The 16 bytes that start `skew` bytes into two chunks.

@@ -21,7 +21,8 @@ static bool wants_gaps(const ms_panel_draft *draft, const ms_variant *variant) {
   return !aligned && gaps <= variant->stage_bytes / 2;
 }
 
-/* Settles whether a panel is one run. If it is chained, each list needs a note for each pack. */
+/* Settles whether a panel is one run. If it is not, each list needs a note for each pack, and a few
+ * bands make more panels if they are narrow enough for two runs. */
 static int64_t widest_span(const ms_panel_draft *draft, int good_rows, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;

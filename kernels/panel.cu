@@ -141,14 +141,20 @@ struct PanelScan {
     MS_EACH_COLUMN (i) ms_walker_resume(&walkers.column[i], total.row.value[i]);
   }
 
+  // A reduction's run that ends with its sequence needs no second walk: its own note has the
+  // result.
   MS_DEVICE void scan() const {
     Walkers walkers = lane.fresh_walkers();
-    if (!MS_BATCHED || job.frame.reach) total_runs(walkers);
-    Note above = notes.get(run > 0 ? thread_number() - lanes : (runs() - 1) * lanes + pack);
+    bool totals = !MS_BATCHED || job.frame.reach;
+    if (totals) total_runs(walkers);
+    ms_i64 left = ONLY_ENDS_MATTER ? lane.rows_after_end() : 1;
+    bool writes = lane.rows && left >= 0, finished = totals && run > 0 && left == 0;
+    Note above =
+        notes.get(run > 0 ? thread_number() - !finished * lanes : (runs() - 1) * lanes + pack);
     if (job.frame.scratch) look_back(above);
-    bool writes = lane.rows && (!ONLY_ENDS_MATTER || lane.ends());
     if (writes || (lane.rows && run == 0)) resume(walkers, above);
-    if (writes) lane.walk<true>(walkers);
+    if (writes && finished) lane.end_sequences(walkers, lane.rows - 1);
+    if (writes && !finished) lane.walk<true>(walkers);
   }
 };
 

@@ -42,8 +42,15 @@ struct Lane {
     return walkers;
   }
 
-  MS_DEVICE bool ends() const {
-    return position_of(job.frame, tile, row) + rows >= job.frame.length.value;
+  // How many of its rows follow the end of the sequence in its first. Negative if that is not here.
+  MS_DEVICE ms_i64 rows_after_end() const {
+    return position_of(job.frame, tile, row) + rows - job.frame.length.value;
+  }
+
+  MS_DEVICE void end_sequences(const Walkers &walkers, int done) const {
+    MS_EACH_COLUMN (i)
+      ms_end_sequence(&context, &job, &walkers.column[i], {},
+                      {tile.row + row + done, tile.column + columns[i]});
   }
 
   // The current sequence started `start` rows into the run, or before it if that is negative.
@@ -103,11 +110,7 @@ struct Lane {
                                     pack.marks<ms_marks>(i), at, WRITING));
       }
       // Under one test, the columns share the work of finding their row of results.
-      if (MS_REDUCES && WRITING && last) {
-        MS_EACH_COLUMN (i)
-          ms_end_sequence(&context, &job, &walkers.column[i], {},
-                          {tile.row + row + done, tile.column + columns[i]});
-      }
+      if (MS_REDUCES && WRITING && last) end_sequences(walkers, done);
 #define MS_STORE_ROW(name)                                                                         \
   if (WRITING) store(cursors.name, done, down, pack.name);
       MS_EACH_OUTPUTS(MS_STORE_ROW)

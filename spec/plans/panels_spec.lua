@@ -74,6 +74,10 @@ describe("panels", function()
     options.heads = maker:flags(rows(u16, 99), 5000)
     return verb, f, x, options
   end)
+  for _, shape in ipairs { { 7, 2000, 21 }, { 5, 401, 17 }, { 3, 3000, 131 } } do
+    case(("finish %s from the totals of runs"):format(table.concat(shape, " by ")), {},
+      paths.reduce(u32, shape, { init = 7 }))
+  end
   case("reduce", { "end to end" }, function(maker)
     local shape = { rows(u8, 2001 * 35), 2001, 35 }
     return ms.reduce, paths.operator(u16), maker:view(u16, shape),

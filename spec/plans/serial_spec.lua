@@ -78,8 +78,8 @@ describe("many sequences", function()
       plan = { SERIAL },
       call = function(maker)
         local x, gain = maker:view(u32, batch(u32, 67, 100)), maker:view(u32, { 67, 1 })
-        return verb, paths.operator(u32), { x, gain, ms.index(2) },
-          { axis = 2, before = "ms.u32(a * b + c)", check = false }
+        return verb, paths.operator(u32), { x, gain, ms.index(2), maker:view(u32, x.shape) },
+          { axis = 2, before = "ms.u32(a * b + c ~ d)", check = false }
       end,
     })
   end

@@ -88,7 +88,7 @@ static bool reads_several_words(const ms_task *task) {
   int count = 0;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
-    if (!ms_operand_moves(task, operand) || operand->repeats & MS_STEADY) continue;
+    if (!ms_operand_moves(task, operand) || operand->repeats & (MS_STEADY | MS_LEVEL)) continue;
     int size = operand->region.element_size;
     if (size < 4 || MS_CHUNK_BYTES % size) return false;
     count += ms_slot_is_read(operand->slot);

@@ -66,13 +66,6 @@ static int middling_bytes(const ms_task *task) {
   return task->emit == MS_EMIT_EACH ? MIDDLING_SCAN_BYTES : MIDDLING_REDUCTION_BYTES;
 }
 
-/* How many runs are worth a block of more warps, whose threads have fewer registers. */
-static int runs_worth_crowding(const ms_task *task, int weight) {
-  if (weight > middling_bytes(task)) return 0;
-  if (task->emit != MS_EMIT_EACH || weight <= MS_WORD_BYTES) return 1;
-  return weight > MOST_NOTED_BYTES && task->program->accumulates_bytes ? 2 : 0;
-}
-
 /* Heavier packs get fewer and larger blocks. So do rows that only those hold in one strip. */
 static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *variant) {
   const ms_task *task = draft->task;
@@ -88,10 +81,12 @@ static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *va
   int rows = draft->fewest_rows;
   int64_t strip_bytes = task->columns * staged * (rows + rows / 16);
   if (strip_bytes > larger.tile_bytes) return usual;
-  ms_tuning crowded = ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_MANY_PACKS);
-  int64_t packs = runs_worth_crowding(task, weight) * ms_divide_up(task->columns, width);
-  int64_t warps = ms_divide_up(packs, MS_WARP);
-  if (warps > larger.warps && warps <= crowded.warps) return crowded;
+  int64_t warps = ms_divide_up(task->columns, (int64_t)width * MS_WARP);
+  int most_crowded = task->emit == MS_EMIT_EACH ? MS_WORD_BYTES : middling_bytes(task);
+  if (weight <= most_crowded && warps > larger.warps) {
+    ms_tuning crowded = ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_MANY_PACKS);
+    if (warps <= crowded.warps) return crowded;
+  }
   return strip_bytes > usual.tile_bytes ? larger : usual;
 }
 

@@ -195,7 +195,7 @@ MS_DEVICE void pause() {
 #endif
 }
 
-// A sleep could last twice as long.
+// Spins, since a sleep may last twice as long as it was asked to.
 MS_DEVICE void wait_clocks(unsigned clocks) {
 #if MS_INSTRUCTIONS
   asm volatile("{ .reg .u32 start, passed; .reg .pred early; mov.u32 start, %%clock;"

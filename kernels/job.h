@@ -65,7 +65,7 @@ enum {
   MS_DENSE_COLUMNS = 4,    /* likewise for columns */
   MS_STAGED = 8,           /* passes through shared memory */
   MS_FLAT = 16,            /* a tile is one piece of memory */
-  MS_DOWN = 32,            /* has columns, but lies closest along rows */
+  MS_DOWN = 32,            /* moved a column at a time, as it lies closest along rows */
   MS_PACKED = 64,          /* a thread's neighbouring columns are moved as one */
   MS_BULK = 128,           /* moved by the bulk copy engine */
   MS_PREFETCH_SPAN = 256,  /* a later tile is asked for in one request */

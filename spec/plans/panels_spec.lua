@@ -298,6 +298,17 @@ describe("a panel's plan", function()
     assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size * 36 / 100, plan)
   end)
 
+  it("has a few kernels for all short lengths", function()
+    local kernels, count = {}, 0
+    for length = 50, 128, 3 do
+      local shape = { 12, length, 1001 }
+      local options = { axis = 2, heads = on_cpu(shape, ms.bool), architecture = 90 }
+      local kernel = ms.explain(ms.scan, "a + b", on_cpu(shape, ms.f32), options).kernel
+      kernels[kernel], count = true, count + (kernels[kernel] and 0 or 1)
+    end
+    assert.is_true(count <= 3, count .. " kernels")
+  end)
+
   it("leaves room for columns beside large totals, on the smallest card", function()
     local plan = plan_of(ms.ops.add, on_cpu({ 2000, 1001 }, u8), {
       axis = 1,

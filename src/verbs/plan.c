@@ -121,7 +121,7 @@ void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan) {
       ms_clamp(plan->blocks, 1, ms_blocks_that_fit(&task->target, plan->variant.shared_bytes));
 }
 
-/* Sequences that lie end to end are short, and a reduction's tiles hardly wait. */
+/* Not for sequences that lie end to end, which are short, nor for reductions, which hardly wait. */
 void ms_plan_pace(const ms_task *task, const ms_tuning *tuning, ms_plan *plan) {
   if (!tuning->start_bytes || plan->variant.batched || task->emit != MS_EMIT_EACH) return;
   plan->frame.pace = (unsigned)(ms_input_bytes(task) / plan->frame.tiles / tuning->start_bytes /

@@ -4,7 +4,7 @@
 
 enum { MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
-enum { FEWEST_COLUMNS_OF_WORDS = 5, FEWEST_COLUMNS_OF_HALVES = 12 /* for panels */ };
+enum { FEWEST_COLUMNS_OF_ODD_WORDS = 5, FEWEST_OTHER_COLUMNS = 12 /* for panels */ };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
@@ -52,18 +52,18 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
              : MS_ALGORITHM_SERIAL;
 }
 
-/* Joining a whole row at each step costs more than a panel does, if that can move its rows in
- * chunks. A tile reads less of an input that is the same in every column. */
+/* From some number of columns, joining a whole row at each step costs more than a panel does. That
+ * comes soonest for elements of an odd number of words, none of them level, and never for bytes. */
 static bool has_too_many_narrow_columns(const ms_task *task) {
   int fewest = ms_largest_element(task) % (2 * MS_WORD_BYTES) == MS_WORD_BYTES
-                   ? FEWEST_COLUMNS_OF_WORDS
-                   : FEWEST_COLUMNS_OF_HALVES;
+                   ? FEWEST_COLUMNS_OF_ODD_WORDS
+                   : FEWEST_OTHER_COLUMNS;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (!ms_operand_moves(task, operand)) continue;
     if (operand->region.element_size == 1) return false;
     if (operand->region.element_size < MS_WORD_BYTES || ms_operand_is_level(task, operand))
-      fewest = FEWEST_COLUMNS_OF_HALVES;
+      fewest = FEWEST_OTHER_COLUMNS;
   }
   return task->columns >= fewest;
 }

@@ -4,8 +4,9 @@
 #include "verbs/program.h"
 
 enum {
-  LEAST_BYTES = 1200,   /* across a row of all the sequences, for each multiprocessor */
-  FEWEST_PACKS = 17,    /* in a block */
+  LEAST_BYTES = 1200, /* across a row of all the sequences, for each multiprocessor */
+  FEWEST_PACKS = 17,  /* in a block */
+  MOST_WARPS = 12,
   FEWEST_PANEL_ROWS = 8 /* of whole rows */
 };
 
@@ -33,7 +34,7 @@ bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
   int64_t packs = ms_divide_up(task->columns, plan->variant.width);
   int64_t warps = ms_divide_up(packs, MS_WARP);
-  if (!may_descend(draft) || packs < FEWEST_PACKS ||
+  if (!may_descend(draft) || packs < FEWEST_PACKS || warps > MOST_WARPS ||
       2 * warps > draft->tuning.warps * draft->tuning.blocks)
     return false;
   ms_panel_draft trial = *draft;

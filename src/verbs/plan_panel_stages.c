@@ -40,6 +40,7 @@ static void choose_chained_rows(ms_panel_draft *draft, const ms_variant *variant
 void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
   int64_t length = draft->task->length;
   choose_chained_rows(draft, variant);
+  draft->gap_room = draft->good_rows * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
   if (!variant->batched) return;
   if (length <= SHORT_ROWS)
     draft->good_rows = draft->fewest_rows = (int)ms_round_up(BATCHED_ROWS, length);
@@ -52,10 +53,6 @@ int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant) {
   int words = (int)ms_divide_up((int64_t)variant->width * ms_accumulator_size(task), 4) +
               (task->rows > task->length || ms_task_is_segmented(task));
   return NOTES_HEADER_BYTES + ms_panel_note_count(variant) * words * 4;
-}
-
-int ms_panel_gap_room(const ms_panel_draft *draft) {
-  return draft->good_rows * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
 }
 
 int ms_panel_padding(const ms_variant *variant, int size) {
@@ -95,12 +92,11 @@ void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant) {
     if (owners[i] == i) stages.bytes += stages.size[stages.count++] = size + padding;
   }
   if (stages.count) stages.level_bytes = variant->level_bytes = place_level_inputs(task, variant);
-  int fixed = SLACK + MS_CHUNK_BYTES + stages.level_bytes +
-              (variant->gapped ? ms_panel_gap_room(draft) : 0);
+  int fixed = SLACK + MS_CHUNK_BYTES + stages.level_bytes + (variant->gapped ? draft->gap_room : 0);
   int notes = ms_panel_notes_bytes(task, variant);
   int spare = draft->tuning.tile_bytes - notes - stages.count * (fixed + MS_CHUNK_BYTES);
-  int elements =
-      (int)ms_clamp(spare / (stages.bytes ? stages.bytes : 1), variant->width, INT32_MAX);
+  int narrowest = variant->warp_halo ? MS_WARP : variant->width;
+  int elements = (int)ms_clamp(spare / (stages.bytes ? stages.bytes : 1), narrowest, INT32_MAX);
   variant->stage_bytes = 0;
   for (int i = 0, stage = 0; i < task->operand_count; i++) {
     if (owners[i] < 0) continue;

@@ -17,7 +17,7 @@ static bool wants_gaps(const ms_panel_draft *draft, const ms_variant *variant) {
                  ms_columns_that_fit(stages, 0, draft->good_rows) * unit >= MS_CHUNK_BYTES;
   for (int i = 0; i < stages->count; i++)
     aligned &= draft->task->columns * stages->size[i] % MS_CHUNK_BYTES == 0;
-  int gaps = stages->count * ms_panel_gap_room(draft);
+  int gaps = stages->count * draft->gap_room;
   return !aligned && gaps <= variant->stage_bytes / 2;
 }
 

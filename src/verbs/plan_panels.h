@@ -30,6 +30,7 @@ typedef struct ms_panel_draft {
   ms_stages stages;
   int good_rows;        /* to aim for in strips */
   int fewest_rows;      /* to accept, if that makes one strip of all the columns */
+  int gap_room;         /* that a stage with gaps sets aside. It is compiled in, unlike those two */
   bool writes_directly; /* so strips must be whole sectors of the result */
 } ms_panel_draft;
 
@@ -41,8 +42,6 @@ static inline int ms_panel_note_count(const ms_variant *variant) {
 
 void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant);
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant);
-/* What a stage sets aside for gaps, if it has any. */
-int ms_panel_gap_room(const ms_panel_draft *draft);
 /* What follows each element. */
 int ms_panel_padding(const ms_variant *variant, int size);
 /* What may follow each row, under MS_SPREAD. */

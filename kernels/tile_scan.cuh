@@ -84,11 +84,17 @@ struct TileScan {
     return walkers;
   }
 
-  MS_DEVICE void end_in_run(const ms_walker &walker, int column, ms_place at) const {
-    if (walker.restarted)
-      ms_end_sequence(&context, &job, &walker, {}, at);
-    else
-      tail.value[column] = walker.run;
+  // Under one test, the columns share the work of finding their row of results.
+  template <bool PLAIN> MS_DEVICE void end_in_run(const Walkers &walkers, int row) const {
+    MS_EACH_COLUMN (i)
+      if (!walkers.column[i].restarted) tail.value[i] = walkers.column[i].run;
+    if (!MS_SEGMENTED && !walkers.column[0].restarted) return;
+    MS_EACH_COLUMN (i) {
+      if (!PLAIN && i && i >= share.columns) return;
+      if (!MS_SEGMENTED || walkers.column[i].restarted)
+        ms_end_sequence(&context, &job, &walkers.column[i], {},
+                        {tile.row + share.row + row, tile.column + share.column + i});
+    }
   }
 
   MS_DEVICE void end_from_above(Walkers &walkers) const {
@@ -120,9 +126,10 @@ struct TileScan {
           MS_READ_OPERANDS(MS_READ_BY_POSITION)
           packs.set_outputs(i, ms_walk(&context, &job, &walkers.column[across], packs.inputs(i),
                                        packs.template marks<ms_marks>(i), at, WRITING));
-          if (ONLY_ENDS_MATTER && at.last) end_in_run(walkers.column[across], across, at);
         }
       }
+      if (ONLY_ENDS_MATTER && starts >> down & 2 && (PLAIN || !down || row + down < share.rows))
+        end_in_run<PLAIN>(walkers, row + down);
     }
     if (WRITING) store_packs(job, tile, share, row, packs);
   }

@@ -73,23 +73,24 @@ describe("many sequences", function()
         { axis = 2, init = maker:view(ms.u64, { shape[1], shape[3] }) }
     end,
   })
+  local Chunk = ms.vector(u32, 4)
   for name, verb in pairs { scanned = ms.scan, reduced = ms.reduce } do
     case(("are %s with positions and a gain by step"):format(name), {
       plan = { SERIAL },
       call = function(maker)
-        local x, gain = maker:view(u32, batch(u32, 67, 100)), maker:view(u32, { 67, 1 })
+        local x, gain = maker:view(Chunk, batch(Chunk, 67, 25)), maker:view(u32, { 67, 1 })
         return verb, paths.operator(u32), { x, gain, ms.index(2), maker:view(u32, x.shape) },
-          { axis = 2, before = "ms.u32(a * b + c ~ d)", check = false }
+          { axis = 2, before = "ms.u32(a[1] * b + c ~ d + a[4])", check = false }
       end,
     })
   end
   case("are scanned by keys, with gaps between them", {
     plan = { SERIAL },
     call = function(maker)
-      local shape = batch(u32, 41, 100)
+      local shape = batch(Chunk, 41, 25)
       local keys = ms.map("ms.u32(a % 2)", maker:view(u32, shape))
-      return ms.scan, paths.operator(u32), maker:view(u32, shape, { strides = { 4104, 100, 1 } }),
-        { axis = 2, type = u32, keys = keys, check = false }
+      local x = maker:view(Chunk, shape, { strides = { 1026, 25, 1 } })
+      return ms.scan, paths.operator(Chunk), x, { axis = 2, keys = keys, check = false }
     end,
   })
 end)
@@ -141,6 +142,6 @@ describe("small floats after a large one", function()
     expect_kept(ms.reduce, ms.f32, 5, { before = "a + b - c + d - e" })
   end)
   declare("count in a scan", function()
-    expect_kept(ms.scan, ms.f32, 2, { before = "math.max(a, b)" })
+    expect_kept(ms.scan, ms.vector(ms.f32, 4), 2, { before = "a[1] > 0 and a or b" })
   end)
 end)

@@ -83,7 +83,7 @@ static bool suits_panels(const ms_task *task) {
                              .warps;
 }
 
-/* Panels of several inputs are small, and so spend much of their time waiting. */
+/* Tiles of several inputs are small, and so spend much of their time waiting. */
 static bool reads_several_words(const ms_task *task) {
   int count = 0;
   for (int i = 0; i < task->operand_count; i++) {
@@ -115,7 +115,8 @@ static bool walks_side_by_side(const ms_task *task) {
   int64_t row_bytes = task->columns * size;
   if (!has_many_sequences(task)) return false;
   if (task->emit == MS_EMIT_EACH)
-    return row_bytes >= LEAST_WALKED_ROW_BYTES && reads_several_words(task);
+    return size == MS_CHUNK_BYTES && row_bytes >= LEAST_WALKED_ROW_BYTES &&
+           reads_several_words(task);
   return size <= MS_MOST_BYTES_IN_A_TOTAL && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
 }
 

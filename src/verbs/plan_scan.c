@@ -41,13 +41,14 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
 }
 
 /* Tiles of whole sequences need nothing from each other, which is worth a few unused rows. They
- * start at multiples of 16 rows, to stay aligned. But a warp that is not full is slow with bytes.
- */
+ * start at multiples of 16 rows, to stay aligned. But a warp that is not full is slow with bytes,
+ * and with several columns to a thread. */
 static int64_t rows_of_whole_sequences(const ms_task *task, int64_t tile_rows) {
   int64_t step = task->length * 16 / ms_widest_unit((uint64_t)task->length);
   int64_t rows = tile_rows / step * step;
   bool bytes = task->program->accumulates_bytes && task->emit == MS_EMIT_EACH;
-  return rows >= (bytes ? tile_rows : tile_rows - tile_rows / 8) ? rows : 0;
+  bool narrow = task->columns > 1 && ms_rows_are_narrow(task);
+  return rows >= (bytes || narrow ? tile_rows : tile_rows - tile_rows / 8) ? rows : 0;
 }
 
 /* Each sequence must fill several tiles, and start as aligned as the first where that matters. */

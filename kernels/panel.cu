@@ -141,8 +141,7 @@ struct PanelScan {
     MS_EACH_COLUMN (i) ms_walker_resume(&walkers.column[i], total.row.value[i]);
   }
 
-  // A reduction's run that ends with its sequence needs no second walk: its own note has the
-  // result.
+  // A reduction's run that ends with its sequence needs no second walk, but only its own note.
   MS_DEVICE void scan() const {
     Walkers walkers = lane.fresh_walkers();
     bool totals = !MS_BATCHED || job.frame.reach;

@@ -42,7 +42,7 @@ struct Lane {
     return walkers;
   }
 
-  // How many of its rows follow the end of the sequence in its first. Negative if that is not here.
+  // Those that follow the end of its first row's sequence. Negative if that ends further down.
   MS_DEVICE ms_i64 rows_after_end() const {
     return position_of(job.frame, tile, row) + rows - job.frame.length.value;
   }

@@ -27,8 +27,7 @@ static int choose_width(const ms_task *task) {
   return width;
 }
 
-/* Settles the gap. A wider one must not cut what has to be one panel, nor a sequence that fitted.
- */
+/* Settles the gap. A wider one must not cut a sequence, or a lone run, that would have fitted. */
 static int64_t most_rows(const ms_panel_draft *draft, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   int gap = ms_panel_gap(draft->task, plan);

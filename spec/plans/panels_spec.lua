@@ -304,7 +304,8 @@ describe("a panel's plan", function()
       local shape = { 12, length, 1001 }
       local options = { axis = 2, heads = on_cpu(shape, ms.bool), architecture = 90 }
       local kernel = ms.explain(ms.scan, "a + b", on_cpu(shape, ms.f32), options).kernel
-      kernels[kernel], count = true, count + (kernels[kernel] and 0 or 1)
+      if not kernels[kernel] then count = count + 1 end
+      kernels[kernel] = true
     end
     assert.is_true(count <= 3, count .. " kernels")
   end)

@@ -35,7 +35,7 @@ bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan) {
   int64_t packs = ms_divide_up(task->columns, plan->variant.width);
   int64_t warps = ms_divide_up(packs, MS_WARP);
   if (!may_descend(draft) || packs < FEWEST_PACKS || warps > MOST_WARPS ||
-      2 * warps > draft->tuning.warps * draft->tuning.blocks)
+      warps > draft->tuning.warps * draft->tuning.blocks / 2)
     return false;
   ms_panel_draft trial = *draft;
   ms_variant variant = plan->variant;

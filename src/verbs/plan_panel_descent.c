@@ -5,6 +5,7 @@
 
 enum {
   LEAST_BYTES = 1200, /* across a row of all the sequences, for each multiprocessor */
+  LEAST_PACKS = 128,  /* likewise */
   FEWEST_PACKS = 17,  /* in a block */
   MOST_WARPS = 12,
   FEWEST_PANEL_ROWS = 8 /* of whole rows */
@@ -53,9 +54,9 @@ bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan) {
   return true;
 }
 
-/* Aligned strips do as well by looking back. So do batches of long sequences of whole words. */
+/* Aligned strips do as well by looking back. So do batches of long sequences, unless of bytes. */
 static bool gains_in_strips(const ms_task *task, const ms_variant *variant) {
-  return variant->gapped && (ms_largest_element(task) % MS_WORD_BYTES || !variant->batched ||
+  return variant->gapped && (ms_largest_element(task) == 1 || !variant->batched ||
                              task->length < MS_LEAST_RINGED_LENGTH);
 }
 
@@ -67,7 +68,8 @@ bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan) {
   int64_t share = task->columns * (task->rows / task->length) / task->target.processors;
   int64_t rows = ms_rows_that_fit(&draft->stages, 2 * MS_CHUNK_BYTES, span);
   if (!may_descend(draft) || !gains_in_strips(task, variant) || span > task->columns ||
-      span < 3 * halo || rows == 0 || rows >= task->length || share < span / 2 ||
+      span < 3 * halo || rows == 0 || rows >= task->length ||
+      share < (int64_t)LEAST_PACKS * variant->width ||
       share * ms_largest_element(task) < LEAST_BYTES)
     return false;
   int64_t strips = fill_rounds(task, variant, ms_divide_up(task->columns, span - halo), INT64_MAX);

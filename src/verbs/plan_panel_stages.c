@@ -19,7 +19,7 @@ static bool may_be_short(const ms_task *task) {
 
 /* So many that the posted totals take about 1% of the bytes of the accumulators, and one strip is
  * always worth a tenth more. But given rings, wide strips are worth looking back more often where
- * rows are unaligned, and more so where a scan's elements are not whole words. */
+ * rows of small elements are unaligned, and more so where a scan's elements are not whole words. */
 static void choose_chained_rows(ms_panel_draft *draft, const ms_variant *variant) {
   const ms_task *task = draft->task;
   int size = ms_largest_element(task);
@@ -29,7 +29,7 @@ static void choose_chained_rows(ms_panel_draft *draft, const ms_variant *variant
   bool narrow = size % 4 && ms_accumulator_size(task) <= size && task->emit == MS_EMIT_EACH &&
                 may_be_short(task);
   bool unaligned = !ms_rows_fill_sectors(task) && may_be_short(task);
-  if (unaligned && !draft->writes_directly) rows = SHORT_ROWS;
+  if (unaligned && size <= 2 * MS_WORD_BYTES && !draft->writes_directly) rows = SHORT_ROWS;
   if (narrow) rows = SHORTER_ROWS;
   draft->good_rows = rows;
   draft->fewest_rows = !unaligned ? rows - rows / 10 : narrow ? SHORTEST_ROWS : SHORTER_ROWS;

@@ -64,6 +64,12 @@ static int scaled(const ms_target *target, int mebibytes) {
   return mebibytes * KIB * target->processors / MEASURED_PROCESSORS * KIB;
 }
 
+/* Smaller panels follow each other more closely. */
+static int panel_lag(const ms_target *target, const block_shape *shape) {
+  int measured = shape->blocks > 2 ? 48 : 40;
+  return (measured * target->processors + MEASURED_PROCESSORS - 1) / MEASURED_PROCESSORS;
+}
+
 static int spare_register_bytes(const ms_tuning *tuning) {
   int threads = 32 * tuning->warps;
   int each = at_most(REGISTERS / (threads * tuning->blocks), MOST_THREAD_REGISTERS);
@@ -89,8 +95,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .reads_around = true,
                       .batch_bytes = 4 * KIB,
                       .pending_batches = 2,
-                      .relay_chains =
-                          panels ? (4 * target->processors + 10) / 11 : 2 * target->processors,
+                      .relay_chains = panels ? panel_lag(target, shape) : 2 * target->processors,
                       .map_bytes = 64,
                       .architecture = target->architecture};
 #define OVERRIDE(name)                                                                             \

@@ -6,13 +6,21 @@ local survey = {}
 
 local BYTES, CHECKED_BYTES = 2 ^ 31, 2 ^ 24
 
----`cell.shape` has 0 for the extent that makes up the size. `cell.along` goes to the job.
+---`pattern` has 0 for the extent that makes up so many `elements`.
+---@param pattern integer[]
+---@param elements number
+---@param round fun(extent: number): integer
+---@return integer[]
+function survey.shape_of(pattern, elements, round)
+  local shape = {}
+  for _, extent in ipairs(pattern) do elements = elements / math.max(extent, 1) end
+  for axis, extent in ipairs(pattern) do shape[axis] = extent > 0 and extent or round(elements) end
+  return shape
+end
+
+---`cell.shape` is such a pattern. `cell.along` goes to the job.
 local function prepare(job, cell, bytes, device)
-  local shape, elements, arrays = {}, bytes / job.weight, {}
-  for _, extent in ipairs(cell.shape) do elements = elements / math.max(extent, 1) end
-  for axis, extent in ipairs(cell.shape) do
-    shape[axis] = extent > 0 and extent or math.ceil(elements)
-  end
+  local shape, arrays = survey.shape_of(cell.shape, bytes / job.weight, math.ceil), {}
   local function data(T, below, extents)
     local draws = ms.random(extents or shape, ms.u16, { seed = #arrays, device = device })
     local limit = below or 2

@@ -100,15 +100,6 @@ local function print_heading(corner, cells)
   print("\n|---|" .. ("--:|"):rep(#cells))
 end
 
-local function filled(pattern, elements)
-  local shape = {}
-  for _, extent in ipairs(pattern) do elements = elements / math.max(extent, 1) end
-  for axis, extent in ipairs(pattern) do
-    shape[axis] = extent > 0 and extent or math.floor(elements)
-  end
-  return shape
-end
-
 ---Prints a table of arrays of so many `bytes`, with a row for each size of element.
 local function sweep_grid(sizes, bytes, cells)
   print_heading("Element bytes", cells)
@@ -116,7 +107,8 @@ local function sweep_grid(sizes, bytes, cells)
     local T, word = type_of_size(size)
     io.write("| ", size, " |")
     for _, cell in ipairs(cells) do
-      local seconds, moved = seconds_to_sum(filled(cell.shape, bytes / size), cell.along, T, word)
+      local shape = survey.shape_of(cell.shape, bytes / size, math.floor)
+      local seconds, moved = seconds_to_sum(shape, cell.along, T, word)
       io.write((" %.0f |"):format(moved / seconds / copy_rate * 100))
     end
     print()

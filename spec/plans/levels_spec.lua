@@ -51,6 +51,10 @@ describe("inputs that are the same in every column", function()
     with_levels(ms.scan, u8, { 1, 33, 40001 }, { u8 }))
   case("do not lend their place to a result", { TILES },
     with_levels(ms.scan, u32, { 1, 30001, 3 }, { u32 }, { before = "b" }))
+  case("do not do so where no other input has its size", { TILES, "y0: 4%-byte" }, function(maker)
+    local inputs = { maker:view(u8, { 30001, 3 }), maker:view(u32, { 30001, 1 }) }
+    return ms.scan, paths.operator(u32), inputs, { axis = 1, type = u32, before = "ms.u32(a + b)" }
+  end)
   for name, columns in pairs { panels = 133, tiles = 3 } do
     case("start the segments of " .. name, { "heads:.*one column" },
       with_levels(ms.scan, u32, { 2, 3001, columns }, { u32 }, { heads = true }))

@@ -73,6 +73,14 @@ describe("many sequences", function()
         { axis = 2, init = maker:view(ms.u64, { shape[1], shape[3] }) }
     end,
   })
+  case("are reduced in packs of words, with positions and a gain by step", {
+    plan = { SERIAL },
+    call = function(maker)
+      local x, gain = maker:view(u32, batch(u32, 67, 100)), maker:view(u32, { 67, 1 })
+      return ms.reduce, paths.operator(u32), { x, gain, ms.index(2) },
+        { axis = 2, before = "ms.u32(a * b + c)", check = false }
+    end,
+  })
   local Chunk = ms.vector(u32, 4)
   for name, verb in pairs { scanned = ms.scan, reduced = ms.reduce } do
     case(("are %s with positions and a gain by step"):format(name), {

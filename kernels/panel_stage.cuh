@@ -213,7 +213,7 @@ template <class Operand> struct PanelStage {
 
   // Neighbouring threads go along whichever axis is the closer in memory.
   template <bool LOADING> MS_DEVICE void move_elements() const {
-    constexpr bool DOWN = IS<Operand, MS_DOWN>;
+    constexpr bool DOWN = IS<Operand, MS_DOWN | MS_LEVEL>;
     constexpr int UNITS = SIZE / UNIT;
     int columns = IS<Operand, MS_LEVEL> ? 1 : tile.columns;
     sweep(DOWN ? columns : tile.rows, (DOWN ? tile.rows : columns) * UNITS, 1,
@@ -250,8 +250,8 @@ template <class Operand> struct PanelStage {
   MS_DEVICE void load_shifted() const {
     int width = (bytes + (MS_GAPPED ? 2 * CHUNK - 2 : 0)) / CHUNK;
     sweep(pieces, width, CHUNK, [&](int piece, int chunk, int period, int count) {
-      unsigned start = spot(piece, 0).shared;
-      int byte = chunk * CHUNK + (MS_GAPPED ? -(start % CHUNK) : -start % CHUNK);
+      unsigned place = spot(piece, 0).shared;
+      int byte = chunk * CHUNK + (MS_GAPPED ? -(place % CHUNK) : -place % CHUNK);
       if (byte + (MS_GAPPED ? 1 : CHUNK) <= bytes)
         shift_chunks(count, Streak(spot(piece, byte), period * Operand::row_stride(job),
                                    period * layout.pitch));

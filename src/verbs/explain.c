@@ -53,10 +53,8 @@ static void describe_mover(ms_text *text, const ms_variant *variant, const ms_ac
   if (access->flags & MS_BULK && access->flags & MS_CHUNKED)
     ms_text_format(text, " by bulk copies");
   if (access->flags & MS_STAGED && access->padding) ms_text_format(text, ", padded");
-  if (access->flags & MS_STAGED && access->flags & MS_LEVEL && !short_tiles) {
+  if (access->flags & MS_STAGED && access->flags & MS_LEVEL && !short_tiles)
     ms_text_format(text, ", one column for all");
-    return;
-  }
   for (size_t i = 0; i < sizeof MANNERS / sizeof *MANNERS; i++)
     if (access->flags & MANNERS[i].flag) ms_text_format(text, ", %s", MANNERS[i].words);
 }

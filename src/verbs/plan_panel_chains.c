@@ -4,7 +4,7 @@
 
 enum { INPUT_FOR_SCRATCH = 100, MOST_LAPS = 4096, NO_RING = 31 };
 enum { MOST_GROUPS = MS_MOST_AWAITED - ((1 << MS_MOST_GROUP_BITS) - 1) /* beside its own */ };
-enum { SMALL_GROUP_BITS = 2, MOST_BEHIND_SMALL_GROUPS = 16, PACE_OF_A_REDUCTION = 5 };
+enum { SMALL_GROUP_BITS = 2, MOST_BEHIND_SMALL_GROUPS = 16, HASTE_OF_A_REDUCTION = 5 };
 
 /* Chains are counted without the halo, which depends on the output: even the size of the scratch
  * bears on results, through the chunks of a stream. */
@@ -63,8 +63,8 @@ static void choose_lists(const ms_task *task, int64_t behind, ms_plan *plan) {
 
 /* How many start while one prefix is made from another. */
 static int64_t panels_in_a_step(const ms_task *task, const ms_tuning *tuning) {
-  int64_t pace = task->emit == MS_EMIT_EACH ? 1 : PACE_OF_A_REDUCTION;
-  return ms_clamp(pace * tuning->relay_chains, 1, INT32_MAX);
+  int64_t haste = task->emit == MS_EMIT_EACH ? 1 : HASTE_OF_A_REDUCTION;
+  return ms_clamp(haste * tuning->relay_chains, 1, INT32_MAX);
 }
 
 /* Rings cost about a point of speed, so they are only for keeping scratch small. */

@@ -10,6 +10,7 @@ enum {
 };
 
 enum { SHORT_ROWS = 128, SHORTER_ROWS = 80, BATCHED_ROWS = 48, SHORTEST_ROWS = 32 };
+enum { MOST_UNCUT_LENGTH = 128 /* of sequences in a batch */ };
 
 /* Only on a large array of long sequences does a ring keep the scratch small. */
 static bool may_be_short(const ms_task *task) {
@@ -26,9 +27,10 @@ static void choose_chained_rows(ms_panel_draft *draft, const ms_variant *variant
   int bytes = variant->width * ms_accumulator_size(task);
   int rows =
       (int)ms_clamp(ROWS_FOR_A_SLOT * ms_slot_bytes(task, variant) / bytes, 1, MOST_GOOD_ROWS);
-  bool narrow = size % 4 && ms_accumulator_size(task) <= size && task->emit == MS_EMIT_EACH &&
-                may_be_short(task);
-  bool unaligned = !ms_rows_fill_sectors(task) && may_be_short(task);
+  bool ringed = may_be_short(task);
+  bool narrow =
+      ringed && size % 4 && ms_accumulator_size(task) <= size && task->emit == MS_EMIT_EACH;
+  bool unaligned = ringed && !ms_rows_fill_sectors(task);
   if (unaligned && size <= 2 * MS_WORD_BYTES && !draft->writes_directly) rows = SHORT_ROWS;
   if (narrow) rows = SHORTER_ROWS;
   draft->good_rows = rows;
@@ -42,7 +44,7 @@ void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
   choose_chained_rows(draft, variant);
   draft->gap_room = draft->good_rows * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
   if (!variant->batched) return;
-  if (length <= SHORT_ROWS)
+  if (length <= MOST_UNCUT_LENGTH)
     draft->good_rows = draft->fewest_rows = (int)ms_round_up(BATCHED_ROWS, length);
   else if (length < draft->fewest_rows)
     draft->fewest_rows = (int)length;
@@ -75,7 +77,7 @@ static int place_level_inputs(const ms_task *task, ms_variant *variant) {
     ms_access *access = &variant->access[i];
     access->stage = -bytes;
     access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(&task->operands[i], -1));
-    access->flags |= MS_STAGED | MS_DOWN;
+    access->flags |= MS_STAGED;
   }
   return (int)ms_round_up(bytes, widest);
 }

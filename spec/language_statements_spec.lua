@@ -288,4 +288,18 @@ describe("a kernel", function()
       end, ms.range(7, 7)):tobytes()
     )
   end)
+
+  it("puts fields where they belong, after padding of any length", function()
+    for length = 1, 8 do
+      local Bytes = ms.vector(ms.u8, length)
+      local Padded = ms.struct { { "a", Bytes }, { "b", ms.u64 }, { "c", Bytes } }
+      local made = ms.map(function(x)
+        local bytes = Bytes()
+        for i = 1, #bytes do bytes[i] = x end
+        return Padded(bytes, 1, bytes)
+      end, ms.range(7, 7))
+      local padded = ("\7"):rep(length) .. ("\0"):rep(8 - length)
+      assert.equal(padded .. "\1" .. ("\0"):rep(7) .. padded, made:tobytes())
+    end
+  end)
 end)

@@ -17,10 +17,17 @@ function c_types.new()
   return setmetatable({ lines = {}, known = {}, fresh = c_text.namer("type") }, Declarations)
 end
 
--- The bytes between a field and the next, or the struct's end.
+---The bytes between a field and the next, or the struct's end, as the sizes of the widest aligned
+---integers that fill them. Each takes a register, and an instruction wherever it is chosen.
+---@return integer[]
 local function padding_after(T, index)
   local field, following = T.fields[index], T.fields[index + 1]
-  return (following and following.offset or T.size) - field.offset - field.type.size
+  local offset, sizes, size = field.offset + field.type.size, {}, 1
+  while offset < (following and following.offset or T.size) do
+    while offset % (2 * size) == 0 do size = 2 * size end
+    offset, sizes[#sizes + 1] = offset + size, size
+  end
+  return sizes
 end
 
 local function declare_struct(self, T, entry)
@@ -28,8 +35,9 @@ local function declare_struct(self, T, entry)
   for index, field in ipairs(T.fields) do
     entry.members[index] = member(field.name)
     lines[#lines + 1] = ("  %s %s;"):format(self:name(field.type), entry.members[index])
-    local padding = padding_after(T, index)
-    if padding > 0 then lines[#lines + 1] = ("  ms_u8 padding%d[%d];"):format(index, padding) end
+    for _, size in ipairs(padding_after(T, index)) do
+      lines[#lines + 1] = ("  ms_u%d padding%d;"):format(8 * size, #lines)
+    end
   end
   entry.name = self.fresh(T.name or "Struct")
   return ("%s\n} %s;\n"):format(table.concat(lines, "\n"), entry.name)
@@ -85,7 +93,7 @@ function Declarations:make(T, parts)
   if #parts == 0 then return ("MS_ZERO(%s)"):format(self:name(T)) end
   local items = {}
   for index, part in ipairs(parts) do
-    items[index] = T.fields and padding_after(T, index) > 0 and part .. ", {0}" or part
+    items[index] = T.fields and part .. (", 0"):rep(#padding_after(T, index)) or part
   end
   local list = table.concat(items, ", ")
   return ("MS_MAKE(%s, %s)"):format(self:name(T), T.length and "{" .. list .. "}" or list)

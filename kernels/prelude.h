@@ -186,34 +186,40 @@ MS_SATURATE(ms_f64_to_u32, ms_f64, ms_u32, 0, 0xFFFFFFFFU)
 MS_SATURATE(ms_f64_to_i64, ms_f64, ms_i64, -0x7FFFFFFFFFFFFFFFLL - 1, 0x7FFFFFFFFFFFFFFFLL)
 MS_SATURATE(ms_f64_to_u64, ms_f64, ms_u64, 0, 0xFFFFFFFFFFFFFFFFULL)
 
-// NVIDIA's assembler fuses a signed minimum or maximum with the instructions around it, and gets
-// some of the fusions wrong (see cuda/audit.c). It never meets one if signed integers are ordered
-// as unsigned ones with the top bit flipped. The empty `asm` keeps that from being optimised back.
 #ifdef __CUDA_ARCH__
 #define MS_OPAQUE(constraint, variable) asm("" : "+" constraint(variable))
 #else
 #define MS_OPAQUE(constraint, variable)
 #endif
 
-#ifdef __CUDACC__
-#define MS_ORDER(bits, constraint)                                                                 \
-  MS_FN ms_u##bits ms_order_i##bits(ms_i##bits value) {                                            \
-    ms_u##bits order = (ms_u##bits)value ^ (ms_u##bits)1 << ((bits)-1);                            \
-    MS_OPAQUE(constraint, order);                                                                  \
-    return order;                                                                                  \
+// NVIDIA's assembler fuses a signed clamp with the instructions around it, and can get that wrong.
+// It never meets one if signed integers are ordered as unsigned ones with the top bit flipped,
+// which the empty `asm` keeps from being optimised back. src/cuda/audit.c says when users' code
+// must be.
+#define MS_FLIP(bits, constraint)                                                                  \
+  MS_FN ms_u##bits ms_flip_i##bits(ms_i##bits value) {                                             \
+    ms_u##bits flipped = (ms_u##bits)value ^ (ms_u##bits)1 << ((bits)-1);                          \
+    MS_OPAQUE(constraint, flipped);                                                                \
+    return flipped;                                                                                \
   }                                                                                                \
-  MS_FN ms_i##bits ms_from_order_i##bits(ms_u##bits order) {                                       \
-    return (ms_i##bits)(order ^ (ms_u##bits)1 << ((bits)-1));                                      \
+  MS_FN ms_i##bits ms_unflip_i##bits(ms_u##bits flipped) {                                         \
+    return (ms_i##bits)(flipped ^ (ms_u##bits)1 << ((bits)-1));                                    \
   }
+MS_FLIP(32, "r")
+MS_FLIP(64, "l")
+
+#ifdef MS_GUARD_ORDER
+#define MS_ORDER(bits)                                                                             \
+  MS_FN ms_u##bits ms_order_i##bits(ms_i##bits value) { return ms_flip_i##bits(value); }
 #define MS_PICK_SIGNED(name, bits, a, b)                                                           \
-  ms_from_order_i##bits(ms_##name##_u##bits(ms_order_i##bits(a), ms_order_i##bits(b)))
+  ms_unflip_i##bits(ms_##name##_u##bits(ms_order_i##bits(a), ms_order_i##bits(b)))
 #else
-#define MS_ORDER(bits, constraint)                                                                 \
+#define MS_ORDER(bits)                                                                             \
   MS_FN ms_i##bits ms_order_i##bits(ms_i##bits value) { return value; }
 #define MS_PICK_SIGNED(name, bits, a, b) MS_PICK_##name(a, b)
 #endif
-MS_ORDER(32, "r")
-MS_ORDER(64, "l")
+MS_ORDER(32)
+MS_ORDER(64)
 
 #define MS_PICK_min(a, b) ((b) < (a) ? (b) : (a))
 #define MS_PICK_max(a, b) ((b) > (a) ? (b) : (a))
@@ -229,8 +235,10 @@ MS_PICKS(max, 32)
 MS_PICKS(min, 64)
 MS_PICKS(max, 64)
 
+// Always flipped, since nearly every kernel has one.
 MS_FN ms_i32 ms_clamp_i32(ms_i32 value, ms_i32 lowest, ms_i32 highest) {
-  return ms_min_i32(ms_max_i32(value, lowest), highest);
+  ms_u32 raised = ms_max_u32(ms_flip_i32(value), ms_flip_i32(lowest));
+  return ms_unflip_i32(ms_min_u32(raised, ms_flip_i32(highest)));
 }
 
 #endif

@@ -114,4 +114,10 @@ describe("the machine code of a clamp", function()
       end
     end)
   end
+
+  with_nvdisasm("is guarded only where it must be", function()
+    local x = ms.zeros(9, ms.i32)
+    local cubin = ms.explain(ms.map, math.max, { x, x }, { architecture = 90 }).cubin
+    assert.matches("VIMNMX R", support.disassemble(cubin)) -- which is the signed form
+  end)
 end)

@@ -15,8 +15,9 @@ enum {
 };
 
 /* For sm_90 to sm_103, ptxas turns `r = max(min(a, b), 0); r == b` into one VIMNMX.RELU that also
- * sets a predicate, and the predicate is not `r == b`. The prelude keeps clamps out of that form,
- * but an optimiser can also find one in shifts and masks.
+ * sets a predicate, and the predicate is not `r == b`. The guard keeps clamps out of that form,
+ * and is used wherever a VIMNMX sets one. But an optimiser can also find a clamp in shifts and
+ * masks.
  *
  * NVVM gathers narrow products and a 32-bit term of a 64-bit sum into one IDP, which overflows at
  * 32 bits. */
@@ -26,9 +27,9 @@ static unsigned audit_code(const char *code, size_t size, int architecture) {
   uint64_t words[2];
   for (size_t offset = 0; offset + sizeof words <= size; offset += sizeof words) {
     memcpy(words, code + offset, sizeof words);
-    bool clamps = (words[0] & OPCODE_MASK) == OPCODE_VIMNMX && (words[1] & RELU) != 0;
-    if (fuses_wrongly && clamps && (words[1] & NO_PREDICATES) != NO_PREDICATES)
-      defences |= MS_UNOPTIMISED;
+    bool compares =
+        (words[0] & OPCODE_MASK) == OPCODE_VIMNMX && (words[1] & NO_PREDICATES) != NO_PREDICATES;
+    if (fuses_wrongly && compares) defences |= words[1] & RELU ? MS_UNOPTIMISED : MS_GUARD_ORDER;
     if ((words[0] & OPCODE_MASK) == OPCODE_IDP) defences |= MS_GUARD_SUMS;
   }
   return defences;
@@ -84,6 +85,9 @@ static unsigned audit_ptx(const char *ptx, unsigned defences) {
 unsigned ms_audit(const ms_build *build) {
   unsigned defences = build->defences | audit_ptx(build->ptx, build->defences) |
                       audit_cubin(build->cubin, build->cubin_size, build->architecture);
+  /* Signed order is guarded at the first doubt, as a maximum may be behind an `abs` too. */
+  if (!(build->defences & MS_GUARD_ORDER) && defences != build->defences)
+    return (defences & ~MS_UNOPTIMISED) | MS_GUARD_ORDER;
   /* Among hidden terms, a negation that is left would pass for a subtraction. */
   bool blind = (defences & MS_GUARD_SUMS) && (defences & MS_GUARD_NARROWING);
   return blind ? defences | MS_UNOPTIMISED : defences;

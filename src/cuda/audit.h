@@ -8,7 +8,8 @@
 enum {
   MS_GUARD_SUMS = 1,      /* defined for the prelude, which then hides the terms of wide sums */
   MS_GUARD_NARROWING = 2, /* the same, for what is cast to 8 or 16 bits */
-  MS_UNOPTIMISED = 4      /* ptxas runs at -O0: right, but much slower */
+  MS_GUARD_ORDER = 4,     /* and for signed integers that are put in order */
+  MS_UNOPTIMISED = 8      /* ptxas runs at -O0: right, but much slower */
 };
 
 /* What NVRTC has just made. */

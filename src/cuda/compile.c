@@ -36,13 +36,14 @@ static ms_status build(const ms_nvrtc *nvrtc, nvrtcProgram program, int architec
                        unsigned defences) {
   char target[48];
   (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
-  const char *arguments[OPTION_COUNT + 6];
+  const char *arguments[OPTION_COUNT + 7];
   memcpy((void *)arguments, (const void *)options, sizeof options);
   int count = OPTION_COUNT;
   arguments[count++] = target;
   if (defences & MS_UNOPTIMISED) arguments[count++] = "--ptxas-options=-O0";
   if (defences & MS_GUARD_SUMS) arguments[count++] = "--define-macro=MS_GUARD_SUMS";
   if (defences & MS_GUARD_NARROWING) arguments[count++] = "--define-macro=MS_GUARD_NARROWING";
+  if (defences & MS_GUARD_ORDER) arguments[count++] = "--define-macro=MS_GUARD_ORDER";
   int version = nvrtc->major * 100 + nvrtc->minor;
   if (version >= 1204) arguments[count++] = "--minimal"; /* no textures to parse */
   /* From 12.9 NVRTC has a cache of its own, and starts the driver to reach it. */

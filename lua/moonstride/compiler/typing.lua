@@ -131,7 +131,7 @@ function typing.fits(value, T)
 end
 
 ---The type in which two integers of type `T` are put in order: unsigned if they allow it, and no
----wider than they need. Signed order costs a GPU more (see `ms_order_i32` in the prelude).
+---wider than they need. Signed order can cost a GPU more (see `MS_GUARD_ORDER` in the prelude).
 ---@param T KernelType
 ---@param left Typed
 ---@param right Typed

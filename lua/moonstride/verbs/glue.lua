@@ -72,6 +72,8 @@ MS_FN bool ms_same_key(ms_key left, ms_key right) {
 function glue.fold(unit, signature, op, before, after)
   local inputs, accumulator = signature.inputs, signature.accumulator
   local element = before and invocation(before, #inputs) or "in.x0"
+  -- If both are known to be 0 or 1, an operator on booleans is a single instruction.
+  if not before and inputs[1].kind == "bool" then element = "(in.x0 != 0)" end
   local combined = op.name .. "(context, earlier, later)"
   local text = operands(unit, signature)
     .. FOLD:format(

@@ -56,9 +56,7 @@ struct PanelScan {
   }
 
   // Notes for each run the join of its total and all above it, in a fixed tree.
-  MS_DEVICE void total_runs(Walkers walkers) const {
-    lane.walk<false>(walkers);
-    OpenTotal total = OpenTotal::of(walkers);
+  MS_DEVICE void join_runs(OpenTotal total) const {
     int count = runs(), reach = MS_BATCHED ? job.frame.reach : count;
 #pragma unroll 1
     for (int distance = 1;; distance *= 2) {
@@ -125,35 +123,56 @@ struct PanelScan {
     return total;
   }
 
-  // Tells the walkers the result at the row above their run. The first run has no runs `above` it,
-  // and gives the panel's total instead, from which it may first make the prefix. That is a pass of
-  // one loop, so that the joins are compiled once.
-  MS_DEVICE void resume(Walkers &walkers, const Note &above) const {
+  // Gives the result at the row above the run. The first run has no runs `above` it, and gives the
+  // panel's total instead, from which it may first make the prefix. That is a pass of one loop, so
+  // that the joins are compiled once.
+  MS_DEVICE OpenTotal result_above(const Note &above) const {
     int lists = awaited_lists();
     bool posting = job.frame.scratch && run == 0 && notes.errands.posts_prefix;
-    OpenTotal total;
 #pragma unroll 1
     for (;; posting = false) {
-      total = join_lists(lists, above, posting || run > 0);
-      if (!posting) break;
+      OpenTotal total = join_lists(lists, above, posting || run > 0);
+      if (!posting) return total;
       notes.errands.prefix.post(pack, total.closed());
     }
-    MS_EACH_COLUMN (i) ms_walker_resume(&walkers.column[i], total.row.value[i]);
   }
 
-  // A reduction's run that ends with its sequence needs no second walk, but only its own note.
+  // Unless every run holds whole sequences.
+  MS_DEVICE bool joins_runs() const { return !MS_BATCHED || job.frame.reach; }
+
+  MS_DEVICE Note note_above() const {
+    return notes.get(run > 0 ? thread_number() - lanes : (runs() - 1) * lanes + pack);
+  }
+
+  template <bool WRITING> MS_DEVICE OpenTotal total_run(Walkers walkers) const {
+    lane.walk<WRITING>(walkers);
+    return OpenTotal::of(walkers);
+  }
+
   MS_DEVICE void scan() const {
     Walkers walkers = lane.fresh_walkers();
-    bool totals = !MS_BATCHED || job.frame.reach;
-    if (totals) total_runs(walkers);
-    ms_i64 left = ONLY_ENDS_MATTER ? lane.rows_after_end() : 1;
-    bool writes = lane.rows && left >= 0, finished = totals && run > 0 && left == 0;
-    Note above =
-        notes.get(run > 0 ? thread_number() - !finished * lanes : (runs() - 1) * lanes + pack);
+    if (joins_runs()) join_runs(total_run<false>(walkers));
+    Note above = note_above();
     if (job.frame.scratch) look_back(above);
-    if (writes || (lane.rows && run == 0)) resume(walkers, above);
-    if (writes && finished) lane.end_sequences(walkers, lane.rows - 1);
-    if (writes && !finished) lane.walk<true>(walkers);
+    if (!lane.rows) return;
+    walkers.resume(result_above(above).row);
+    lane.walk<true>(walkers);
+  }
+
+  MS_DEVICE void reduce() const {
+    OpenTotal own = total_run<true>({});
+    if (!joins_runs()) return;
+    join_runs(own);
+    Note above = note_above();
+    if (job.frame.scratch) look_back(above);
+    int rows = lane.tail_rows();
+    if (!rows && (run > 0 || !lane.rows)) return;
+    OpenTotal total = result_above(above);
+    if (!rows) return;
+    total.append(context, lane.tail);
+    Walkers walkers = {};
+    walkers.resume(total.row);
+    lane.end_sequences(walkers, rows - 1);
   }
 };
 
@@ -229,7 +248,10 @@ MS_DEVICE void scan_panels(const ms_job &job, ms_context &context, PanelNotes &n
     if (frame.scratch && threadIdx.x < 32) plan_errands(frame, tile, notes.errands);
     if (frame.receipts) await_receipts(frame, tile, number);
     await_panel(job, tile, &notes.arrival, turn++);
-    PanelScan(job, context, tile, notes).scan();
+    if constexpr (ONLY_ENDS_MATTER)
+      PanelScan(job, context, tile, notes).reduce();
+    else
+      PanelScan(job, context, tile, notes).scan();
     store_panel(job, tile);
     if (frame.receipts && threadIdx.x == MS_THREADS / 2) leave_receipt(frame, number);
   } while (frame.scratch);

@@ -21,6 +21,9 @@ struct Lane {
   const Tile &tile;
   int row, rows;
   Columns columns;
+  // A reduction is walked only once. This is the total of the rows up to the end of a sequence that
+  // started above the run.
+  mutable Note tail = {};
 
   MS_DEVICE Lane(const ms_job &job, ms_context &context, const Tile &tile, int run, int pack)
       : job(job), context(context), tile(tile),
@@ -42,15 +45,24 @@ struct Lane {
     return walkers;
   }
 
-  // Those that follow the end of its first row's sequence. Negative if that ends further down.
-  MS_DEVICE ms_i64 rows_after_end() const {
-    return position_of(job.frame, tile, row) + rows - job.frame.length.value;
+  // How many rows the tail has, if the run has one.
+  MS_DEVICE int tail_rows() const {
+    ms_i64 position = position_of(job.frame, tile, row), left = job.frame.length.value - position;
+    return rows && position > 0 && left <= rows ? (int)left : 0;
   }
 
   MS_DEVICE void end_sequences(const Walkers &walkers, int done) const {
     MS_EACH_COLUMN (i)
       ms_end_sequence(&context, &job, &walkers.column[i], {},
                       {tile.row + row + done, tile.column + columns[i]});
+  }
+
+  // Under one test, the columns share the work of finding their row of results.
+  MS_DEVICE void end_in_run(const Walkers &walkers, int done) const {
+    if (MS_ONE_RUN || walkers.column[0].restarted)
+      end_sequences(walkers, done);
+    else
+      tail = Note::of(OpenTotal::of(walkers).closed());
   }
 
   // The current sequence started `start` rows into the run, or before it if that is negative.
@@ -105,12 +117,11 @@ struct Lane {
       Packs<MS_WIDTH> &pack = packs[down];
       MS_EACH_COLUMN (i) {
         ms_place at = {tile.row + row + done + down, tile.column + columns[i], first,
-                       last && !MS_REDUCES};
+                       last && !ONLY_ENDS_MATTER};
         pack.set_outputs(i, ms_walk(&context, &job, &walkers.column[i], pack.inputs(i),
                                     pack.marks<ms_marks>(i), at, WRITING));
       }
-      // Under one test, the columns share the work of finding their row of results.
-      if (MS_REDUCES && WRITING && last) end_sequences(walkers, done);
+      if (ONLY_ENDS_MATTER && last) end_in_run(walkers, done);
 #define MS_STORE_ROW(name)                                                                         \
   if (WRITING) store(cursors.name, done, down, pack.name);
       MS_EACH_OUTPUTS(MS_STORE_ROW)

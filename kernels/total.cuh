@@ -111,10 +111,13 @@ struct Walkers {
     return total;
   }
 
+  MS_DEVICE void resume(const Row &above) {
+    MS_EACH_COLUMN (i) ms_walker_resume(&column[i], above.value[i]);
+  }
+
   // Takes the result at the row above. If there is `none`, a sequence starts, which drops it.
   MS_DEVICE void resume(const Total &above, bool none) {
-    const Row &row = above.values;
-    MS_EACH_COLUMN (i) ms_walker_resume(&column[i], row.value[i]);
+    resume(above.values);
 #if MS_COUNTS_SEGMENTS
     column[0].segments = none ? 0 : above.segments;
 #endif

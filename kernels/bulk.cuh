@@ -2,7 +2,8 @@
 //
 // The engine takes only aligned 16-byte chunks, and keeps their order. So a view that starts
 // elsewhere (MS_SHIFTED) or runs backwards (MS_MIRRORED) travels as it lies in memory, and is put
-// straight in shared memory. Every thread of the block calls each function, unless it says not.
+// straight in shared memory. If all that shares its stage runs backwards, it stays so instead
+// (MS_BACKWARDS). Every thread of the block calls each function, unless it says not.
 
 namespace ms {
 
@@ -17,6 +18,7 @@ template <int SIZE> MS_DEVICE Chunk reversed(Chunk chunk) {
 template <class Operand> struct BulkStage : Unstaged {
   using Layout = Stage<Operand>;
   static constexpr bool SHIFTED = IS<Operand, MS_SHIFTED>, MIRRORED = IS<Operand, MS_MIRRORED>;
+  static constexpr bool TURNED = MIRRORED && !IS<Operand, MS_BACKWARDS>;
   static constexpr int CHUNKS = Layout::BYTES / 16;
 
   char *global, *shared;            // the lowest byte of each
@@ -71,7 +73,8 @@ template <class Operand> struct BulkStage : Unstaged {
       carried = chunk;
     }
     if (!DOWN && count && first + count == CHUNKS) own[count] = straddle(carried, {}, 16 - skew);
-    if (DOWN && Layout::RUN_BYTES % 16) __syncthreads(); // otherwise a stretch is a run
+    // Otherwise a thread's stretch is its run.
+    if (DOWN && (Layout::RUN_BYTES % 16 || IS<Operand, MS_BACKWARDS>)) __syncthreads();
   }
 
   MS_DEVICE void mirror() const {
@@ -87,11 +90,11 @@ template <class Operand> struct BulkStage : Unstaged {
 
   MS_DEVICE void after_arrival() const {
     if constexpr (SHIFTED) slide<true>();
-    if constexpr (MIRRORED) mirror();
+    if constexpr (TURNED) mirror();
   }
 
   MS_DEVICE void before_departure() const {
-    if constexpr (MIRRORED)
+    if constexpr (TURNED)
       mirror();
     else if constexpr (SHIFTED)
       __syncthreads();

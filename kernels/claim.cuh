@@ -15,7 +15,7 @@ MS_DEVICE void await_window(const ms_frame &frame, unsigned number) {
 MS_DEVICE unsigned claim_tile(const ms_job &job, Notes &notes, unsigned turn) {
   const ms_frame &frame = job.frame;
   unsigned number = threadIdx.x == 0 ? draw_tile(frame, turn) : 0;
-  await_stores();
+  if (!MS_LINGERS) await_stores();
   __syncthreads();
   if (threadIdx.x == 0 && (notes.number = number) < frame.tiles) {
     if (MS_WINDOWED) await_window(frame, number);

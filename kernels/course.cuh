@@ -19,6 +19,13 @@ template <int PACK> struct Course {
     }
   }
 
+  // The whole warp passes the packs in which no lane would have a bit. Gives their rows.
+  MS_DEVICE int skip_clear_packs() {
+    int rows = least_in_warp(until - (until > 0)) / PACK * PACK;
+    until -= rows;
+    return rows;
+  }
+
   MS_DEVICE unsigned take_starts() {
     unsigned starts = until <= PACK ? pattern << until : 0;
     until -= stride;

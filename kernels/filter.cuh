@@ -8,7 +8,7 @@ struct Filter : Sieve {
     Packs<COUNT> packs = load<COUNT>(first + down);
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-      if (ms_keep(&scan.context, packs.inputs(i))) marks |= 1u << down + i;
+      mark_if(ms_keep(&scan.context, packs.inputs(i)), marks, 1u << down + i);
   }
 
   // Also notes how many rows the warp keeps, as its total.

@@ -9,9 +9,9 @@ namespace ms {
 
 static_assert(TileScan::JOINS_PREVIOUS && MS_COLUMN_WARPS == 1 && !MS_RELAYED, "by the plan");
 
-// A thread's share of all the stages' bytes, whatever they mean.
+// A thread's share of the inputs' stages, whatever their bytes mean.
 struct Hold {
-  static constexpr int CHUNKS = MS_STAGE_BYTES / sizeof(Halves);
+  static constexpr int CHUNKS = MS_READ_STAGE_BYTES / sizeof(Halves);
   static constexpr int EACH = (CHUNKS + MS_THREADS - 1) / MS_THREADS;
   Halves chunks[EACH];
 
@@ -78,6 +78,7 @@ MS_DEVICE void scan_tiles_holding(const ms_job &job, ms_context &context, Notes 
     }
 
     hold.exchange();
+    if (MS_LINGERS) await_stores();
     if (LOADS_IN_BULK && turn == 0) bulk_fence(); // on later turns, store_tile has one
     __syncthreads();
     if (turn > 0) {

@@ -31,10 +31,11 @@ typedef struct ms_frame {
   ms_divisor strips, chains;
   /* Every operand advances by one stride within each stretch of rows, and of columns. */
   ms_divisor row_stretch, column_stretch;
-  long long ahead;    /* how many tiles ahead to prefetch */
-  long long window;   /* if not 0, the most tiles that may be loading at once */
-  long long capacity; /* of outputs whose length depends on the data */
-  void *scratch;      /* NULL where no tile needs another's result */
+  long long shortfall; /* of the first band, if MS_STARTS_SHORT */
+  long long ahead;     /* how many tiles ahead to prefetch */
+  long long window;    /* if not 0, the most tiles that may be loading at once */
+  long long capacity;  /* of outputs whose length depends on the data */
+  void *scratch;       /* NULL where no tile needs another's result */
   unsigned long long epoch;
   const void *values; /* captured values too large to travel in the argument */
   unsigned *fault_gate;
@@ -60,25 +61,27 @@ typedef struct ms_frame {
 
 /* What a kernel is compiled to know about an operand. */
 enum {
-  MS_POSITION = 1,         /* no memory: the address is the value */
-  MS_DENSE_ROWS = 2,       /* the fastest row stride is the element's size */
-  MS_DENSE_COLUMNS = 4,    /* likewise for columns */
-  MS_STAGED = 8,           /* passes through shared memory */
-  MS_FLAT = 16,            /* a tile is one piece of memory */
-  MS_DOWN = 32,            /* moved a column at a time, as it lies closest along rows */
-  MS_PACKED = 64,          /* a thread's neighbouring columns are moved as one */
-  MS_BULK = 128,           /* moved by the bulk copy engine */
-  MS_PREFETCH_SPAN = 256,  /* a later tile is asked for in one request */
-  MS_PREFETCH_LINES = 512, /* or a cache line at a time */
-  MS_SHIFTED = 1024,       /* moved in chunks or words, but not aligned to them */
-  MS_MIRRORED = 2048,      /* one piece, with its rows backwards; if bulk, its columns too */
-  MS_CHUNKED = 4096,       /* in a panel, moved by aligned 16-byte chunks */
-  MS_FOLLOWS = 8192,       /* in a panel, lies where the output will */
-  MS_STEADY = 16384,       /* the same in every row */
-  MS_PERIODIC = 32768,     /* the same in every sequence, each of which spans under 2 GiB */
-  MS_LEVEL = 65536,        /* the same in each of several columns */
-  MS_SPREAD = 131072,      /* in a panel, rows lie so that a column is in many banks */
-  MS_SWIZZLED = 262144     /* threads take the chunks of their rows in different orders */
+  MS_POSITION = 1,            /* no memory: the address is the value */
+  MS_DENSE_ROWS = 2,          /* the fastest row stride is the element's size */
+  MS_DENSE_COLUMNS = 4,       /* likewise for columns */
+  MS_STAGED = 8,              /* passes through shared memory */
+  MS_FLAT = 16,               /* a tile is one piece of memory */
+  MS_DOWN = 32,               /* moved a column at a time, as it lies closest along rows */
+  MS_PACKED = 64,             /* a thread's neighbouring columns are moved as one */
+  MS_BULK = 128,              /* moved by the bulk copy engine */
+  MS_PREFETCH_SPAN = 256,     /* a later tile is asked for in one request */
+  MS_PREFETCH_LINES = 512,    /* or a cache line at a time */
+  MS_SHIFTED = 1024,          /* moved in chunks or words, but not aligned to them */
+  MS_MIRRORED = 2048,         /* one piece, with its rows backwards; if bulk, its columns too */
+  MS_CHUNKED = 4096,          /* in a panel, moved by aligned 16-byte chunks */
+  MS_FOLLOWS = 8192,          /* in a panel, lies where the output will */
+  MS_STEADY = 16384,          /* the same in every row */
+  MS_PERIODIC = 32768,        /* the same in every sequence, each of which spans under 2 GiB */
+  MS_LEVEL = 65536,           /* the same in each of several columns */
+  MS_SPREAD = 131072,         /* in a panel, rows lie so that a column is in many banks */
+  MS_SWIZZLED = 262144,       /* threads take the chunks of their rows in different orders */
+  MS_BACKWARDS = 524288,      /* mirrored, and read or written so in shared memory too */
+  MS_UNSIGNED_BYTES = 1048576 /* an input of u8 that is reduced */
 };
 
 /* Which results a scan kernel writes. */

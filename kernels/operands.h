@@ -80,10 +80,13 @@ MS_INLINE ms_i64 ms_offset(const ms_step *steps, int rank, ms_i64 stride, ms_i64
     return (flags)&MS_DENSE_COLUMNS ? (ms_i64)sizeof(T)                                            \
                                     : job->name.steps[column_rank ? row_rank : 0].stride;          \
   }                                                                                                \
+  MS_INLINE char *ms_top_##name(const ms_job *job, ms_i64 column) {                                \
+    return job->name.data + ms_offset(job->name.steps + row_rank, column_rank,                     \
+                                      ms_column_stride_##name(job), column);                       \
+  }                                                                                                \
   MS_INLINE char *ms_address_##name(const ms_job *job, ms_i64 row, ms_i64 column) {                \
-    const ms_step *steps = job->name.steps;                                                        \
-    return job->name.data + ms_offset(steps, row_rank, ms_row_stride_##name(job), row) +           \
-           ms_offset(steps + row_rank, column_rank, ms_column_stride_##name(job), column);         \
+    return ms_top_##name(job, column) +                                                            \
+           ms_offset(job->name.steps, row_rank, ms_row_stride_##name(job), row);                   \
   }                                                                                                \
   MS_INLINE T ms_read_##name(const char *address) {                                                \
     if (!((flags)&MS_POSITION)) return *(const T *)address;                                        \

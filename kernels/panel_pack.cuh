@@ -55,7 +55,7 @@ struct PackCursor {
     const unsigned *words = pointer<unsigned>(place(down) & ~3u);
     unsigned choice = 0x3210 & 0xFFFF >> 4 * (3 - last);
     unsigned word = __byte_perm(words[0], words[1], choice + place(down) % 4 * 0x1111);
-    memcpy(&value, &word, sizeof value);
+    unpack(value, &word);
   }
 
   // An odd number of units is aligned pairs of them, and one more at the start or at the end.

@@ -20,6 +20,7 @@ MS_DEVICE void scan_tile(const ms_job &job, ms_context &context, Notes &notes, u
   Total above = scan.total_runs(walkers);
   sync_rows();
   scan.look_back(scan.board());
+  if (MS_LINGERS) await_stores();
   sync_rows();
   scan.resume(walkers, scan.board(), above);
   if (!scan.writes()) return;

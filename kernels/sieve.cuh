@@ -28,10 +28,7 @@ struct Sieve {
 
   static MS_DEVICE int sum_up_to_lane(int count) {
 #pragma unroll
-    for (int distance = 1; distance < 32; distance *= 2) {
-      int earlier = __shfl_up_sync(WHOLE_WARP, count, distance);
-      if (lane() >= distance) count += earlier;
-    }
+    for (int distance = 1; distance < 32; distance *= 2) add_from_earlier_lane(count, distance);
     return count;
   }
 

@@ -11,6 +11,9 @@ namespace ms {
     static MS_DEVICE char *address(const ms_job &job, ms_i64 row, ms_i64 column) {                 \
       return ms_address_##name(&job, row, column);                                                 \
     }                                                                                              \
+    static MS_DEVICE char *top(const ms_job &job, ms_i64 column) {                                 \
+      return ms_top_##name(&job, column);                                                          \
+    }                                                                                              \
     static MS_DEVICE ms_i64 row_stride(const ms_job &job) { return ms_row_stride_##name(&job); }   \
     static MS_DEVICE ms_i64 column_stride(const ms_job &job) {                                     \
       return ms_column_stride_##name(&job);                                                        \
@@ -50,13 +53,41 @@ constexpr int UNROLLED = WORDS <= (MS_LARGE_ACCUMULATOR ? 16 : 66) ? COUNT : 1;
     if constexpr (constexpr int i = 1; COUNT > 1) __VA_ARGS__;                                     \
   }
 
+template <class Operand, int COUNT> struct Pack { typename Operand::Element item[COUNT]; };
+
+// A reduction mostly widens or compares its bytes, and the optimiser would take two instructions to
+// free each of a word's middle ones from its neighbours.
+template <class T> constexpr bool TAKEN_APART = false;
+template <class Operand, int COUNT>
+constexpr bool TAKEN_APART<Pack<Operand, COUNT>> = IS<Operand, MS_UNSIGNED_BYTES>;
+
+template <class T> MS_DEVICE void unpack(T &value, const unsigned *words) {
+  if constexpr (TAKEN_APART<T>) {
+#pragma unroll
+    for (int i = 0; i < sizeof value; i++) value.item[i] = byte_of(words[i / 4], i % 4);
+  } else {
+    memcpy(&value, words, sizeof value);
+  }
+}
+
 // Both move a value in words of UNIT bytes, which may be wider than its own alignment.
 template <int UNIT, class T> MS_DEVICE void load_words(T &value, const char *from) {
   constexpr int COUNT = sizeof(T) / UNIT;
-  MS_EACH_PART(i, COUNT, COUNT, {
-    Word<UNIT> word = ((const Word<UNIT> *)from)[i];
-    memcpy((char *)&value + i * UNIT, &word, UNIT);
-  });
+  if constexpr (TAKEN_APART<T> && UNIT >= 4) {
+    unsigned words[sizeof(T) / 4];
+    load_words<UNIT>(words, from);
+    unpack(value, words);
+  } else if constexpr (UNIT == 8 && alignof(T) == 1) {
+    MS_EACH_PART(i, COUNT, COUNT, {
+      uint2 word = ((const uint2 *)from)[i];
+      memcpy((char *)&value + i * UNIT, &word, UNIT);
+    });
+  } else {
+    MS_EACH_PART(i, COUNT, COUNT, {
+      Word<UNIT> word = ((const Word<UNIT> *)from)[i];
+      memcpy((char *)&value + i * UNIT, &word, UNIT);
+    });
+  }
 }
 
 template <int UNIT, bool FLEETING = false, class T>
@@ -66,6 +97,14 @@ MS_DEVICE void store_words(char *to, const T &value) {
     const ms_u8 *from = (const ms_u8 *)&value + i * UNIT;
     if constexpr (UNIT == 4 && alignof(T) == 1) {
       store_word<FLEETING>((FourBytes *)to + i, FourBytes{from[0], from[1], from[2], from[3]});
+    } else if constexpr (UNIT > 4 && alignof(T) == 1) {
+      unsigned parts[UNIT / 4];
+#pragma unroll
+      for (int j = 0; j < UNIT; j += 4)
+        parts[j / 4] = word_of(half_of(from[j], from[j + 1]), half_of(from[j + 2], from[j + 3]));
+      Word<UNIT> word;
+      memcpy(&word, parts, UNIT);
+      store_word<FLEETING>((Word<UNIT> *)to + i, word);
     } else {
       Word<UNIT> word;
       memcpy(&word, from, UNIT);
@@ -82,7 +121,7 @@ MS_DEVICE void load_around(T &value, const unsigned *aligned, unsigned skew) {
   for (int i = 0; i < WORDS; i++) words[i] = aligned[i];
 #pragma unroll
   for (int i = 0; i < WORDS; i++) words[i] = __funnelshift_r(words[i], words[i + 1], skew * 8);
-  memcpy(&value, words, sizeof value);
+  unpack(value, words);
 }
 
 using Chunk = Word<16>;
@@ -105,8 +144,6 @@ MS_DEVICE Chunk load_unaligned(const char *address) {
   const Chunk *chunks = (const Chunk *)(address - skew);
   return straddle(chunks[0], chunks[1], skew);
 }
-
-template <class Operand, int COUNT> struct Pack { typename Operand::Element item[COUNT]; };
 
 template <int COUNT> struct Packs {
 #define MS_PACK_MEMBER(name) Pack<operand::name, COUNT> name;
@@ -137,7 +174,7 @@ template <class Operand>
 MS_DEVICE typename Operand::Element read_unstaged(const ms_job &job, ms_i64 row, int position,
                                                   ms_i64 column) {
   if (!IS<Operand, MS_PERIODIC>) return Operand::read(Operand::address(job, row, column));
-  return Operand::read(Operand::address(job, 0, column) + position * (int)Operand::row_stride(job));
+  return Operand::read(Operand::top(job, column) + position * (int)Operand::row_stride(job));
 }
 
 // ---- Straight from and to device memory: COUNT columns of one row ----

@@ -17,11 +17,13 @@ MS_DEVICE Tile tile_of(const ms_frame &frame, unsigned number) {
   tile.chain = ONE_CHAIN ? 0 : number - tile.band * (unsigned)frame.chains.value;
   unsigned sequence = MS_INTERLEAVED ? (unsigned)ms_quotient(tile.chain, &frame.strips) : 0;
   unsigned strip = MS_HAS_COLUMNS ? tile.chain - sequence * (unsigned)frame.strips.value : 0;
-  ms_i64 start = tile.band * frame.tile_rows,
-         end = MS_INTERLEAVED ? frame.length.value : frame.rows;
+  ms_i64 start = tile.band * frame.tile_rows, rows = frame.tile_rows;
+  if (MS_STARTS_SHORT) start -= tile.band ? frame.shortfall : 0;
+  if (MS_STARTS_SHORT) rows -= tile.band ? 0 : frame.shortfall;
+  ms_i64 end = MS_INTERLEAVED ? frame.length.value : frame.rows;
   tile.row = sequence * frame.length.value + start;
   tile.column = strip * frame.tile_columns;
-  tile.rows = (int)ms_least(frame.tile_rows, end - start);
+  tile.rows = (int)ms_least(rows, end - start);
   tile.columns = MS_HAS_COLUMNS
                      ? (int)ms_least(frame.tile_columns + frame.halo, frame.columns - tile.column)
                      : 1;
@@ -43,8 +45,8 @@ MS_DEVICE unsigned draw_tile(const ms_frame &frame, unsigned turn) {
 
 // Where a row of a tile lies in its sequence.
 MS_DEVICE ms_i64 position_of(const ms_frame &frame, const Tile &tile, int row) {
-  return MS_BATCHED ? ms_leftover(tile.row + row, &frame.length)
-                    : tile.band * frame.tile_rows + row;
+  if (MS_BATCHED) return ms_leftover(tile.row + row, &frame.length);
+  return (MS_INTERLEAVED ? tile.band * frame.tile_rows : tile.row) + row;
 }
 
 // A reduction has nothing to write in a tile or a run where no sequence ends.

@@ -27,38 +27,11 @@ MS_DEVICE void sync_rows() {
     __syncwarp();
 }
 
-// A lone sequence has only two warps that are not plain, so their code is better short than fast.
-constexpr bool FEW_EDGES = MS_PLAIN_UNROLL && !MS_BATCHED && !MS_INTERLEAVED && !MS_HAS_COLUMNS;
-constexpr int EDGE_PACK = FEW_EDGES ? (MS_PACK + 3) / 4 : MS_PACK;
-
-// In a reduction or with bytes, testing each row for a start costs as much as the rest.
-constexpr bool SKIPS_TESTS = MS_BATCHED && (MS_PACK >= 16 || ONLY_ENDS_MATTER);
-
-#define MS_IS_BY_POSITION(name) || BY_POSITION<operand::name>
-constexpr bool COUNTS_POSITIONS = false MS_READ_OPERANDS(MS_IS_BY_POSITION);
-
-struct TileScan {
-  const ms_job &job;
-  ms_context &context;
-  const Tile tile;
-  const Share share;
+struct TileScan : TileWalk {
   ColumnNotes &notes;
-  int until; // rows from the run's first to the next start, or just over a run
-  // The warp's rows and columns are all real and, in a call on one sequence, at neither end of it.
-  bool plain;
-  // A reduction is walked only once. This is the total of a run's rows up to the end of a sequence
-  // that started above it.
-  mutable Row tail = {};
 
   MS_DEVICE TileScan(const ms_job &job, ms_context &context, const Tile &tile, Notes &all_notes)
-      : job(job), context(context), tile(tile), share(share_of(tile)),
-        notes(all_notes.columns[share.column_warp]) {
-    ms_i64 position = position_of(job.frame, tile, share.row);
-    until = position ? (int)ms_least(job.frame.length.value - position, MS_RUN + 1) : 0;
-    plain = __all_sync(WHOLE_WARP, tile.rows - share.row >= MS_RUN &&
-                                       tile.columns - share.column >= MS_WIDTH &&
-                                       (MS_BATCHED || until > MS_RUN));
-  }
+      : TileWalk(job, context, tile), notes(all_notes.columns[share.column_warp]) {}
 
   MS_DEVICE Joiner joiner() const { return {context, share.columns}; }
   MS_DEVICE int runs() const { return (tile.rows + MS_RUN - 1) / MS_RUN; }
@@ -71,94 +44,9 @@ struct TileScan {
 
   MS_DEVICE Board board() const {
     ms_i64 start = tile.row - position_of(job.frame, tile, 0);
+    if (MS_STARTS_SHORT) start += job.frame.shortfall;
     return Board(job.frame, (ms_u64)tile.chain * MS_COLUMN_WARPS + share.column_warp, tile.band,
                  MS_BATCHED ? (unsigned)((ms_u64)start / ROWS) : 0);
-  }
-
-  MS_DEVICE Walkers fresh_walkers() const {
-    Walkers walkers = {};
-    MS_EACH_COLUMN (i)
-      if (MS_SEGMENTED && share.rows && i < share.columns)
-        walkers.column[i] =
-            ms_walker_at(&job, tile.row + share.row, tile.column + share.column + i);
-    return walkers;
-  }
-
-  // Under one test, the columns share the work of finding their row of results.
-  template <bool PLAIN> MS_DEVICE void end_in_run(const Walkers &walkers, int row) const {
-    MS_EACH_COLUMN (i)
-      if (!walkers.column[i].restarted) tail.value[i] = walkers.column[i].run;
-    if (!MS_SEGMENTED && !walkers.column[0].restarted) return;
-    MS_EACH_COLUMN (i) {
-      if (!PLAIN && i && i >= share.columns) return;
-      if (!MS_SEGMENTED || walkers.column[i].restarted)
-        ms_end_sequence(&context, &job, &walkers.column[i], {},
-                        {tile.row + share.row + row, tile.column + share.column + i});
-    }
-  }
-
-  MS_DEVICE void end_from_above(Walkers &walkers) const {
-    if (until <= 0 || until > share.rows) return;
-    MS_EACH_COLUMN (i) {
-      if (i >= share.columns) return;
-      ms_walker_add(&context, &walkers.column[i], &tail.value[i]);
-      ms_end_sequence(&context, &job, &walkers.column[i], {},
-                      {tile.row + share.row + until - 1, tile.column + share.column + i});
-    }
-  }
-
-  template <bool WRITING, bool PLAIN, int PACK = PLAIN ? MS_PACK : EDGE_PACK>
-  MS_DEVICE void walk_pack(Walkers &walkers, int row, unsigned starts, int &position) const {
-    Packs<PACK * MS_WIDTH> packs;
-    load_packs(job, tile, share, row, packs);
-#pragma unroll
-    for (int down = 0; down < PACK; down++) {
-      if constexpr (COUNTS_POSITIONS) position = starts >> down & 1 ? 0 : position + 1;
-      MS_EACH_COLUMN (across) {
-        // Only a pack's later rows can be past the end; the loop over packs stops in time.
-        bool real = (!down || row + down < share.rows) && (!across || across < share.columns);
-        ms_place at = {tile.row + share.row + row + down, tile.column + share.column + across,
-                       (starts >> down & 1) != 0, (starts >> down & 2) != 0};
-        if (int i = down * MS_WIDTH + across; PLAIN || real) {
-#define MS_READ_BY_POSITION(name)                                                                  \
-  if constexpr (BY_POSITION<operand::name>)                                                        \
-    packs.name.item[i] = read_unstaged<operand::name>(job, at.row, position, at.column);
-          MS_READ_OPERANDS(MS_READ_BY_POSITION)
-          packs.set_outputs(i, ms_walk(&context, &job, &walkers.column[across], packs.inputs(i),
-                                       packs.template marks<ms_marks>(i), at, WRITING));
-        }
-      }
-      if (ONLY_ENDS_MATTER && starts >> down & 2 && (PLAIN || !down || row + down < share.rows))
-        end_in_run<PLAIN>(walkers, row + down);
-    }
-    if (WRITING) store_packs(job, tile, share, row, packs);
-  }
-
-  template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
-    int position = COUNTS_POSITIONS ? (int)position_of(job.frame, tile, share.row) - 1 : 0;
-    if (MS_PLAIN_UNROLL && plain) {
-      // In a loop, each pack would choose between starting a total and adding to it, byte by byte.
-      constexpr int UNROLL = !WRITING && MS_TOTALS_IN_WORDS ? MS_RUN / MS_PACK
-                             : MS_PLAIN_UNROLL              ? MS_PLAIN_UNROLL
-                                                            : 1;
-      Course<MS_PACK> course(until, job.frame.length.value);
-#pragma unroll(UNROLL)
-      for (int row = 0; row < MS_RUN; row += MS_PACK) {
-        unsigned starts = MS_BATCHED ? course.take_starts() : 0;
-        if constexpr (SKIPS_TESTS) {
-          if (!__any_sync(WHOLE_WARP, starts)) {
-            walk_pack<WRITING, true>(walkers, row, 0, position);
-            continue;
-          }
-        }
-        walk_pack<WRITING, true>(walkers, row, starts, position);
-      }
-    } else if (share.columns) {
-      Course<EDGE_PACK> course(until, job.frame.length.value);
-#pragma unroll 1
-      for (int row = 0; row < share.rows; row += EDGE_PACK)
-        walk_pack<WRITING, false>(walkers, row, course.take_starts(), position);
-    }
   }
 
   // Notes the warp's total, and gives each lane but the first the join of the runs above its own.

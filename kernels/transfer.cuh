@@ -64,17 +64,28 @@ MS_DEVICE void store_tile(const ms_job &job, const Tile &tile) {
   MS_EACH_OUTPUTS(MS_STORE_STAGE)
 }
 
-// Must follow store_tile, before the block ends or loads again.
+// Must follow store_tile, before the block ends or loads again. But a result that has a stage of
+// its own may be left there (MS_LINGERS) until the next is written.
 MS_DEVICE void await_stores() {
   if (STORES_IN_BULK && threadIdx.x == 0) bulk_await_stores<0>();
 }
 
 // ---- A thread's own rows, a pack at a time. `row` counts from the start of its run ----
 
-template <class Operand> MS_DEVICE char *pack_address(const Share &share, int row) {
+template <class Operand, int COUNT> MS_DEVICE char *pack_address(const Share &share, int row) {
   using Layout = Stage<Operand>;
-  return shared_memory() + Operand::STAGE + share.run * (Layout::RUN_BYTES + Operand::PADDING) +
-         row * Layout::ROW_BYTES + (Layout::ACROSS > 1 ? share.column * Layout::SIZE : 0);
+  int byte = share.run * (Layout::RUN_BYTES + Operand::PADDING) + row * Layout::ROW_BYTES +
+             (Layout::ACROSS > 1 ? share.column * Layout::SIZE : 0);
+  if (IS<Operand, MS_BACKWARDS>) byte = Layout::BYTES - COUNT * Layout::SIZE - byte;
+  return shared_memory() + Operand::STAGE + byte;
+}
+
+template <class Operand, int COUNT>
+MS_DEVICE Pack<Operand, COUNT> reversed(const Pack<Operand, COUNT> &pack) {
+  Pack<Operand, COUNT> other;
+#pragma unroll
+  for (int i = 0; i < COUNT; i++) other.item[i] = pack.item[COUNT - 1 - i];
+  return other;
 }
 
 // Visits the real elements of a pack that is not staged, with their addresses.
@@ -106,24 +117,26 @@ template <class Operand, int COUNT>
 MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share, int row,
                          Pack<Operand, COUNT> &pack) {
   if constexpr (IS<Operand, MS_SWIZZLED>)
-    SwizzledRow().load(pack, pack_address<Operand>(share, row));
+    SwizzledRow().load(pack, pack_address<Operand, COUNT>(share, row));
   else if constexpr (IS<Operand, MS_STAGED> && IS<Operand, MS_LEVEL>)
-    load_level_pack(pack_address<Operand>(share, row), pack);
+    load_level_pack(pack_address<Operand, COUNT>(share, row), pack);
   else if constexpr (IS<Operand, MS_STAGED>)
-    load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand>(share, row));
+    load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand, COUNT>(share, row));
   else if constexpr (!BY_POSITION<Operand>)
     visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
       pack.item[i] = Operand::read(address);
     });
+  if constexpr (IS<Operand, MS_BACKWARDS>) pack = reversed(pack);
 }
 
 template <class Operand, int COUNT>
 MS_DEVICE void store_pack(const ms_job &job, const Tile &tile, const Share &share, int row,
-                          const Pack<Operand, COUNT> &pack) {
+                          Pack<Operand, COUNT> &pack) {
+  if constexpr (IS<Operand, MS_BACKWARDS>) pack = reversed(pack);
   if constexpr (IS<Operand, MS_SWIZZLED>)
-    SwizzledRow().store(pack_address<Operand>(share, row), pack);
+    SwizzledRow().store(pack_address<Operand, COUNT>(share, row), pack);
   else if constexpr (IS<Operand, MS_STAGED>)
-    store_words<WIDEST_UNIT<sizeof pack>>(pack_address<Operand>(share, row), pack);
+    store_words<WIDEST_UNIT<sizeof pack>>(pack_address<Operand, COUNT>(share, row), pack);
   else
     visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
       *(typename Operand::Element *)address = pack.item[i];
@@ -140,7 +153,7 @@ MS_DEVICE void load_packs(const ms_job &job, const Tile &tile, const Share &shar
 // An output may share its stage with an input: a thread overwrites only what it has read.
 template <int COUNT>
 MS_DEVICE void store_packs(const ms_job &job, const Tile &tile, const Share &share, int row,
-                           const Packs<COUNT> &packs) {
+                           Packs<COUNT> &packs) {
 #define MS_STORE_PACK(name) store_pack(job, tile, share, row, packs.name);
   MS_EACH_OUTPUTS(MS_STORE_PACK)
 }

@@ -1,5 +1,6 @@
 -- Varies by: runner
--- The estimate of a function's instructions, by which a GPU's scan is planned.
+-- What the compiler tells the planner of a scan: about how many instructions a function takes, and
+-- whether it rounds.
 local compiler = require "moonstride.compiler"
 local ms = require "moonstride"
 
@@ -42,6 +43,34 @@ describe("a function's cost", function()
         return a
       end]]):format(limit)
       assert.equal(100000, cost(text, ms.f32))
+    end
+  end)
+end)
+
+describe("an operator", function()
+  local Best = ms.struct { { "value", ms.f16 }, { "place", ms.i32 } }
+  local names = { Best = Best, plus = ms.fn "a + b" }
+
+  local function is_exact(text, T)
+    local unit = compiler.unit()
+    unit:add(ms.fn(text, names), { T, T })
+    unit:add(ms.fn "a / 3", { ms.f32 }) -- as `after` would be
+    return unit:finish().operator_is_exact
+  end
+
+  it("is exact if it only chooses among floats", function()
+    assert.is_true(is_exact("math.max(a, b)", ms.f32))
+    assert.is_true(is_exact("b ~= 0 and b or a", ms.f64))
+    assert.is_true(is_exact("b.value > a.value and b or a", Best))
+    assert.is_true(is_exact("b.place + 1 > a.place and b or a", Best))
+  end)
+
+  it("is not if it computes one anywhere", function()
+    for _, text in ipairs {
+      "a + b", "math.max(a, plus(a, b))", "math.sqrt(a)", "ms.f32(ms.i64(a) + 1)",
+      "ms.f16(a)", "(ms.c64(a, b) * ms.c64(b, a)).re",
+    } do
+      assert.is_false(is_exact(text, ms.f32), text)
     end
   end)
 end)

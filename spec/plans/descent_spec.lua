@@ -42,6 +42,8 @@ describe("blocks that descend whole rows", function()
     scan(u8, { SOME, 251, 451 }, { axis = 2, init = 9, exclusive = true, final = true }))
   case("have twelve for a long one, in place", { "of 384 threads" },
     scan(u8, { FEW, 131, 1499 }, { axis = 2, from = "out", to = { skip = 5 } }))
+  case("are more at once, to spare a second round", { "of 128 threads, 7%d%d%d%d bytes" },
+    scan(ms.vector(u8, 43), { FEW + 1, 61, 101 }, { axis = 2, final = true }))
   case("go backwards", {}, scan(u32, { SOME, 333, 101 }, { axis = 2, reverse = true }))
   case("take a slice", {},
     scan(u16, { SOME, 333, 201 }, { axis = 2, from = { strides = { 333 * 202, 202, 1 } } }))

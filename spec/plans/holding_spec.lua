@@ -39,8 +39,16 @@ describe("tiles that are held", function()
   case("are swizzled if a row has 64 bytes", { "x0:.*bulk.*swizzled", "y0:.*bulk.*swizzled" },
     scan(WidePair, compose_wide, { rows(WidePair, 4), 4 }, { final = true }))
   local Sixteen = ms.vector(u32, 16)
-  case("are swizzled in any view", { "x0:.*at a time.*swizzled" },
+  case("are swizzled backwards", { "x0:.*bulk.*backwards, swizzled" },
     scan(Sixteen, ms.ops.add, { rows(Sixteen) }, { reverse = true }))
+  case("are swizzled in any view", { "x0:.*at a time.*swizzled" }, function(maker)
+    return ms.scan, ms.ops.add, maker:view(Sixteen, { rows(Sixteen) }):flip(1),
+      { out = maker:out(Sixteen, { rows(Sixteen) }) }
+  end)
+  case("leave a wider result in shared memory", { "y0: 8%-byte" }, function(maker)
+    return ms.scan, ms.ops.add, maker:view(u32, { rows(u32) }), { exclusive = true }
+  end)
+  case("may be of bytes", {}, scan(ms.u8, ms.ops.add, { rows(ms.u8) }, { final = true }))
   case("may be mirrored and shifted", { "x0:.*shifted.*mirrored" },
     scan(u32, ms.ops.add, { rows(u32) },
       { reverse = true, from = { skip = 1 }, to = { skip = 2 } }))
@@ -74,6 +82,12 @@ describe("a plan", function()
     assert.is_false(holds(ms.scan, "a + b", long:slice(1, 2, -1)))
     assert.is_false(holds(ms.scan, "a + b", long, { architecture = 80 }))
     assert.is_false(holds(ms.reduce, "a + b", long))
+  end)
+
+  it("counts a wider result's bytes, but holds nothing if no input is staged", function()
+    local flags = ms.zeros(2 ^ 24, ms.bool, { device = "cpu" })
+    assert.is_true(holds(ms.scan, ms.ops.add, flags))
+    assert.is_false(holds(ms.scan, ms.ops.add, flags:slice(1, 1, 1):broadcast { 2 ^ 24 }))
   end)
 
   it("keeps its warps for a costly operator, or costly functions around it", function()

@@ -29,13 +29,12 @@ describe("a tile in one piece", function()
     bulk = { "x0:.*bulk.*shifted", "y0:.*bulk copies, each tile in one piece\n" },
     call = scan(u16, { rows(u16, 3), 3 }, { from = { skip = 1 } }),
   })
-  for _, T in ipairs { u8, u16, u32, words(2) } do
-    local length = rows(T)
-    local aligned, shifted = { skip = -length % 16 }, { skip = -length % 16 + 1 }
+  for _, T in ipairs { u8, u16, u32, words(2), words(3), ms.vector(u8, 7) } do
+    local length, aligned, shifted = math.ceil(rows(T) / 16) * 16, {}, { skip = 1 }
     local shifts_input = T.size % 4 == 0
-    case(("is mirrored, in %d-byte elements"):format(T.size), {
-      bulk = shifts_input and { "x0:.*shifted.*mirrored", "y0:.*copies, mirrored" }
-        or { "x0:.*copies, mirrored", "y0:.*shifted.*mirrored" },
+    case(("stays backwards, in %d-byte elements"):format(T.size), {
+      bulk = shifts_input and { "x0:.*shifted.*backwards", "y0:.*copies, mirrored.*backwards" }
+        or { "x0:.*copies, mirrored.*backwards", "y0:.*shifted.*backwards" },
       call = scan(T, { length }, {
         reverse = true,
         from = shifts_input and shifted or aligned,
@@ -43,6 +42,38 @@ describe("a tile in one piece", function()
       }),
     })
   end
+  -- Its first tile is short, whichever end of the arrays is aligned and whichever way they run.
+  for _, skip in ipairs { 0, 5 } do
+    local length = math.floor(rows(u16) / 16) * 16 + 3
+    case(("is reversed from an odd length, %d elements in"):format(skip), {
+      call = scan(u16, { length }, { reverse = true, final = true, from = { skip = skip } }),
+    })
+    case(("is reversed twice from an odd length, %d elements in"):format(skip), {
+      call = function(maker)
+        local x = maker:view(u16, { length }, { skip = skip }):flip(1)
+        return ms.scan, paths.operator(u16), x, { type = u16, reverse = true }
+      end,
+    })
+  end
+  -- A stage that the input and the output take in opposite directions.
+  for _, T in ipairs { u8, u16, u32, words(2) } do
+    local turned = T.size % 4 == 0 and "x0" or "y0"
+    case(("is turned round for %s, in %d-byte elements"):format(turned, T.size), {
+      bulk = { turned == "x0" and "x0:.*mirrored, prefetched" or "y0:.*mirrored\n" },
+      call = function(maker)
+        local verb, f, x, options = scan(T, { rows(T) }, { reverse = turned == "y0" })(maker)
+        return verb, f, x:flip(1), options
+      end,
+    })
+  end
+  case("stays backwards for a wider result, which lingers", {
+    bulk = { "x0:.*backwards", "y0:.*shifted.*backwards" },
+    call = function(maker)
+      local shape = { rows(u32) }
+      return ms.scan, paths.operator(u32), maker:view(u8, shape),
+        { type = u32, reverse = true, out = maker:out(u32, shape) }
+    end,
+  })
   case("is shifted where runs are not whole chunks", {
     bulk = { "x0:.*bulk.*shifted", "x1:.*bulk.*shifted", "y0:.*bulk.*shifted" },
     call = function(maker)

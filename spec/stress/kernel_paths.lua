@@ -50,6 +50,18 @@ case("a very long row, mirrored and shifted", function(device)
   return sum(ms.full(VERY_LONG, 3, ms.u64, { device = device }), { reverse = true })
 end)
 
+case("a very long row into a wider type, backwards", function(device)
+  return ms.cumsum(ms.full(VERY_LONG, 3, ms.u8, { device = device }), { reverse = true })
+end)
+
+case("long rows of bytes, reduced", function(device)
+  return ms.sum(data(device, { 5, LONG }, ms.u8), { axis = 2 })
+end)
+
+case("a reduction in panels, of sequences end to end", function(device)
+  return ms.sum(data(device, { 5, 1301, 19 }, ms.u32), { axis = 2 })
+end)
+
 case("bytes mirrored on their way in alone", function(device)
   return sum(data(device, 4 * LONG + 4, ms.u8):flip(1))
 end)

@@ -39,7 +39,9 @@ static void read_numbers(lua_State *lua, ms_program_definition *definition) {
   if (lua_getfield(lua, DEFINITION, "written_arrays") != LUA_TNIL) {
     definition->written_arrays = (uint32_t)ms_lua_check_integer(lua, -1, "written_arrays");
   }
-  lua_pop(lua, 2);
+  lua_getfield(lua, DEFINITION, "operator_is_exact");
+  definition->operator_is_exact = lua_toboolean(lua, -1);
+  lua_pop(lua, 3);
   definition->values_size = optional_count(lua, "values_size");
   definition->array_count = optional_count(lua, "array_count");
   definition->operator_values_size = optional_count(lua, "operator_values_size");

@@ -30,6 +30,7 @@ static const struct {
                {MS_PACKED, "neighbours together"},
                {MS_SHIFTED, "shifted into alignment"},
                {MS_MIRRORED, "mirrored"},
+               {MS_BACKWARDS, "taken backwards"},
                {MS_SWIZZLED, "swizzled"},
                {MS_PREFETCH_SPAN, "prefetched by tiles"},
                {MS_PREFETCH_LINES, "prefetched by cache lines"}};

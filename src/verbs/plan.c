@@ -32,6 +32,11 @@ int ms_bytes_read(const ms_task *task) {
   return bytes ? bytes : 1;
 }
 
+int ms_heavier_bytes(const ms_task *task) {
+  int written = task->emit == MS_EMIT_EACH ? ms_largest_element(task) : 0;
+  return (int)ms_clamp(ms_bytes_read(task), written, INT32_MAX);
+}
+
 int64_t ms_input_bytes(const ms_task *task) {
   int64_t bytes = 0;
   for (int i = 0; i < task->operand_count && ms_slot_is_read(task->operands[i].slot); i++)
@@ -53,7 +58,15 @@ bool ms_task_is_segmented(const ms_task *task) {
 }
 
 bool ms_task_anchors(const ms_task *task) {
-  return task->program->accumulates_floats && ms_accumulator_size(task) <= MOST_ANCHORED_BYTES;
+  return task->program->rounds_floats && ms_accumulator_size(task) <= MOST_ANCHORED_BYTES;
+}
+
+bool ms_may_start_short(const ms_task *task) {
+  return task->length && task->emit == MS_EMIT_EACH && task->call->reverse && task->columns == 1;
+}
+
+int ms_shortfall(const ms_task *task) {
+  return ms_may_start_short(task) ? (int)(-task->rows & (MS_CHUNK_BYTES - 1)) : 0;
 }
 
 bool ms_operand_lies_down(const ms_operand *operand) {
@@ -141,6 +154,11 @@ static void plan_check(const ms_task *task, ms_plan *plan) {
   plan->blocks = task->target.architecture ? MS_CHECK_SAMPLES / CHECK_THREADS : 1;
 }
 
+static bool reduces_unsigned_bytes(const ms_task *task, const ms_operand *operand) {
+  return task->emit == MS_EMIT_LAST && operand->slot < MS_SLOT_KEYS &&
+         task->program->definition.inputs[operand->slot - MS_SLOT_INPUT] == ms_type_scalar(MS_U8);
+}
+
 static ms_access plain_access(const ms_task *task, const ms_operand *operand) {
   ms_access access = {.slot = (uint8_t)operand->slot,
                       .row_rank = (uint8_t)operand->row_rank,
@@ -150,6 +168,7 @@ static ms_access plain_access(const ms_task *task, const ms_operand *operand) {
   if (task->target.architecture) access.flags |= operand->repeats;
   if (!ms_operand_moves(task, operand)) return access;
   int size = operand->region.element_size;
+  if (reduces_unsigned_bytes(task, operand)) access.flags |= MS_UNSIGNED_BYTES;
   if (operand->column_rank) {
     if (operand->steps[operand->row_rank].stride == size) access.flags |= MS_DENSE_COLUMNS;
   } else if (operand->steps[0].stride == size) {

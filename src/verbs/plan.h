@@ -34,7 +34,9 @@ typedef struct ms_variant {
   uint8_t algorithm, emit, architecture, operand_count;
   bool has_columns, batched, interleaved, relayed, windowed, holds, exclusive, empty, anchored,
       init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched;
-  bool staggered; /* a warp takes every second or fourth item, which lie in different banks */
+  bool lingers;      /* see await_stores in kernels/transfer.cuh */
+  bool starts_short; /* the first tile may have fewer rows */
+  bool staggered;    /* a warp takes every second or fourth item, which lie in different banks */
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
   int32_t tile_rows, tile_columns, turn_rows, hosted_bytes;
@@ -43,6 +45,7 @@ typedef struct ms_variant {
   int32_t sightings;   /* the totals that such a thread awaits at once */
   int32_t level_bytes; /* in a row of a panel, of the inputs that are MS_LEVEL */
   int32_t stage_bytes, shared_bytes;
+  int32_t read_stage_bytes;        /* of a tile. Those come first */
   ms_access access[MS_SLOT_COUNT]; /* in the order of the task's operands */
 } ms_variant;
 
@@ -101,12 +104,17 @@ static inline bool ms_operand_is_level(const ms_task *task, const ms_operand *op
 
 int ms_largest_element(const ms_task *task); /* of those that move; at least 1 */
 int ms_bytes_read(const ms_task *task);      /* for each element; at least 1 */
+int ms_heavier_bytes(const ms_task *task);   /* those, or a scan's result if that is wider */
 int64_t ms_input_bytes(const ms_task *task); /* in all, but for inputs that repeat */
 int ms_accumulator_size(const ms_task *task);
 bool ms_task_is_segmented(const ms_task *task);
 bool ms_rows_fill_sectors(const ms_task *task); /* were they dense and aligned */
 bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take them whole */
 bool ms_task_anchors(const ms_task *task);      /* see MS_ANCHORED in kernels/walker.h */
+/* A reversed scan starts at the end of its arrays, which is seldom aligned. If its first tile is a
+ * few rows short, the others are as aligned as the arrays, and need no shifting. */
+bool ms_may_start_short(const ms_task *task);
+int ms_shortfall(const ms_task *task); /* those rows, or 0 if it may not */
 /* Whether it has columns, but lies closest along rows. */
 bool ms_operand_lies_down(const ms_operand *operand);
 /* Whether some input of a scan has columns, but lies closest from one sequence to the next. */

@@ -98,7 +98,7 @@ static bool reads_several_words(const ms_task *task) {
 
 /* A thread adds floats in batches if it can anchor them, but the batches one by one. */
 static int64_t longest_walk(const ms_task *task) {
-  bool floats = task->program->accumulates_floats;
+  bool floats = task->program->rounds_floats;
   if (task->emit == MS_EMIT_LAST) return floats ? 4 * FEW_ROWS : INT32_MAX / 2;
   return floats && !ms_task_anchors(task) ? 0 : FEW_ROWS;
 }

@@ -24,6 +24,7 @@ static void choose_unit(const ms_task *task, const ms_operand *operand, const ms
                         ms_access *access) {
   int size = operand->region.element_size;
   piece piece = {.bytes = size, .alignment = (uintptr_t)operand->region.data, .open = true};
+  piece.alignment |= (uint64_t)ms_shortfall(task) * size;
   follow_steps(&piece, operand->steps + operand->row_rank, operand->column_rank);
   if (variant->tile_columns != task->columns) {
     piece.open = false;
@@ -57,16 +58,28 @@ static bool lies_backwards(const ms_task *task, const ms_operand *operand) {
           (operand->column_rank == 1 && operand->steps[1].stride == -size));
 }
 
-static int choose_bulk(const ms_task *task, const ms_operand *operand, const ms_access *access,
+/* Threads then take its rows backwards. A sieve does not, as it finds any row by its number. */
+static bool may_stay_backwards(const ms_task *task, const int *owners, int number) {
+  for (int i = 0; i < task->operand_count; i++)
+    if (owners[i] == owners[number] && !lies_backwards(task, &task->operands[i])) return false;
+  return !ms_sifts(task->emit);
+}
+
+static int choose_bulk(const ms_task *task, const int *owners, int number,
                        const ms_variant *variant) {
+  const ms_operand *operand = &task->operands[number];
+  const ms_access *access = &variant->access[number];
   if (access->flags & MS_FLAT && access->unit == 16) return MS_BULK;
   int size = operand->region.element_size;
   if (variant->column_warps > 1) return 0;
   if (access->flags & MS_FLAT) return MS_BULK | MS_SHIFTED;
+  bool stays = may_stay_backwards(task, owners, number);
   if (!lies_backwards(task, operand) || variant->tile_columns != task->columns ||
-      !ms_can_mirror(size))
+      !(stays || ms_can_mirror(size)))
     return 0;
-  return MS_BULK | MS_MIRRORED | ((uintptr_t)(operand->region.data + size) % 16 ? MS_SHIFTED : 0);
+  bool shifted =
+      ((uintptr_t)(operand->region.data + size) | (uintptr_t)ms_shortfall(task) * size) % 16;
+  return MS_BULK | MS_MIRRORED | (stays ? MS_BACKWARDS : 0) | (shifted ? MS_SHIFTED : 0);
 }
 
 /* See kernels/slice.cuh. Units of a word or more are faster as they are, in the background. */
@@ -91,8 +104,7 @@ void ms_choose_movers(const ms_task *task, const int *owners, const ms_tuning *t
     ms_access *access = &variant->access[i];
     access->flags |= MS_STAGED;
     choose_unit(task, operand, variant, access);
-    if (tuning->bulk && !access->padding)
-      access->flags |= choose_bulk(task, operand, access, variant);
+    if (tuning->bulk && !access->padding) access->flags |= choose_bulk(task, owners, i, variant);
     if (is_unaligned_slice(task, operand, access, variant)) access->flags |= MS_SHIFTED;
     if (!(access->flags & MS_DENSE_COLUMNS) && ms_operand_lies_down(operand))
       access->flags |= MS_DOWN;

@@ -8,13 +8,14 @@ enum {
   LEAST_PACKS = 128,  /* likewise */
   FEWEST_PACKS = 17,  /* in a block */
   MOST_WARPS = 12,
-  FEWEST_PANEL_ROWS = 8 /* of whole rows */
+  MOST_CROWDED_WARPS = 16, /* on a multiprocessor, to which more can be added */
+  FEWEST_PANEL_ROWS = 8    /* of whole rows */
 };
 
 /* Floats that are not anchored would lose accuracy. */
 static bool may_descend(const ms_panel_draft *draft) {
   const ms_task *task = draft->task;
-  return !draft->writes_directly && (ms_task_anchors(task) || !task->program->accumulates_floats);
+  return !draft->writes_directly && (ms_task_anchors(task) || !task->program->rounds_floats);
 }
 
 /* A block takes so long over a strip that the last round of them should be nearly full. That
@@ -30,6 +31,18 @@ static int64_t fill_rounds(const ms_task *task, const ms_variant *variant, int64
   return idle <= places / (task->length < MS_LEAST_RINGED_LENGTH ? 2 : 5) ? strips : 0;
 }
 
+/* Blocks that descend need few registers. So half as many again can run at once, if that spares a
+ * second round. */
+static ms_tuning tune_for_whole_rows(const ms_panel_draft *draft, int warps) {
+  const ms_task *task = draft->task;
+  int total = draft->tuning.warps * draft->tuning.blocks;
+  ms_tuning usual = ms_tuning_with_warps(&task->target, draft->tuning, warps, total);
+  ms_tuning crowded = ms_tuning_with_warps(&task->target, draft->tuning, warps, total + total / 2);
+  int64_t needed = ms_divide_up(task->rows / task->length, task->target.processors);
+  return total <= MOST_CROWDED_WARPS && usual.blocks < needed && needed <= crowded.blocks ? crowded
+                                                                                          : usual;
+}
+
 /* A block has just the warps that a row needs, and as much less shared memory. */
 bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
@@ -40,7 +53,7 @@ bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan) {
     return false;
   ms_panel_draft trial = *draft;
   ms_variant variant = plan->variant;
-  trial.tuning = ms_tuning_with_warps(&task->target, draft->tuning, (int)warps);
+  trial.tuning = tune_for_whole_rows(draft, (int)warps);
   variant.threads = MS_WARP * trial.tuning.warps;
   variant.blocks = trial.tuning.blocks;
   ms_place_panel_stages(&trial, &variant);

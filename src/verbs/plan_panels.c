@@ -163,6 +163,6 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_choose_panel_movers(&draft, ahead_bytes > 0, plan);
   bool whole = cut_bands(task, rows, plan);
   ms_cut_panel_runs(&draft, whole, plan);
-  frame->ahead = ahead_bytes / (frame->tile_rows * frame->tile_columns * ms_bytes_read(task));
+  frame->ahead = ahead_bytes / (frame->tile_rows * frame->tile_columns * ms_heavier_bytes(task));
   if (!whole && !plan->variant.descends) ms_chain_panels(task, &draft.tuning, plan);
 }

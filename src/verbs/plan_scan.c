@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */, MOST_UNCROWDED_BYTES = 9 };
+enum { MOST_ENDING_BYTES = 32 /* of totals, that suit MS_TILES_WITH_ENDS */ };
 enum { MOST_HELD_ROW_BYTES = 64, INSTRUCTIONS_FOR_A_WORD = 7 /* in a light program */ };
 
 /* Holding tiles in registers (kernels/holding.cuh) leaves room for few warps, and adds a turn at
@@ -13,13 +14,30 @@ enum { MOST_HELD_ROW_BYTES = 64, INSTRUCTIONS_FOR_A_WORD = 7 /* in a light progr
 static bool suits_holding(const ms_task *task, int width) {
   const ms_program_definition *definition = &task->program->definition;
   int size = ms_accumulator_size(task);
-  int read = ms_bytes_read(task);
+  int moved = ms_heavier_bytes(task);
   int most = MOST_HELD_ROW_BYTES / width;
-  bool fits =
-      task->columns == width && size <= most && read <= most && ms_largest_element(task) <= most;
-  bool light = !ms_task_is_segmented(task) && ms_type_align(definition->accumulator) >= 4 &&
-               definition->cost <= INSTRUCTIONS_FOR_A_WORD * ms_clamp(read, 0, size) / 4;
+  bool fits = task->columns == width && size <= most && moved <= most;
+  bool of_words = ms_type_align(definition->accumulator) >= MS_WORD_BYTES;
+  bool lone_scalar = width == 1 && ms_type_align(definition->accumulator) == size;
+  bool light = !ms_task_is_segmented(task) && (of_words || lone_scalar) &&
+               definition->cost <= INSTRUCTIONS_FOR_A_WORD * ms_clamp(moved, 0, size) / 4;
   return task->emit == MS_EMIT_EACH && fits && light;
+}
+
+/* The inputs' part of a tile must fit in the registers that its block can spare. */
+static ms_tuning tune_for_holding(const ms_task *task, int total_bytes) {
+  ms_tuning tuning =
+      ms_tuning_for(&task->target, &task->program->overrides, total_bytes, MS_TILES_HELD);
+  int owners[MS_SLOT_COUNT];
+  ms_share_stages(task, MS_STEADY, owners);
+  int staged = ms_staged_bytes(task, owners);
+  int held = staged;
+  for (int i = 0; i < task->operand_count; i++)
+    if (owners[i] == i && ms_slot_is_output(task->operands[i].slot))
+      held -= task->operands[i].region.element_size;
+  int64_t most = (int64_t)ms_spare_register_bytes(&tuning) * staged / (held ? held : 1);
+  if (most < tuning.tile_bytes) tuning.tile_bytes = (int)most;
+  return tuning;
 }
 
 static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
@@ -27,12 +45,14 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
   int bytes = variant->width * ms_accumulator_size(task);
   ms_tiling tiling = task->columns > variant->width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS;
   if (task->program->accumulates_bytes && bytes > MOST_UNCROWDED_BYTES) tiling = MS_TILES_OF_BYTES;
+  bool ends = task->emit == MS_EMIT_LAST && variant->batched && bytes <= MOST_ENDING_BYTES;
+  if (ends && tiling == MS_TILES_ALONG_ROWS) tiling = MS_TILES_WITH_ENDS;
   if (task->emit == MS_EMIT_SEGMENTS) bytes += (int)sizeof(int64_t); /* their count */
   ms_tuning tuning = ms_tuning_for(&task->target, overrides, bytes, tiling);
   variant->holds = tuning.hold_bytes &&
-                   task->length * variant->width * ms_bytes_read(task) >= tuning.hold_bytes &&
+                   task->length * variant->width * ms_heavier_bytes(task) >= tuning.hold_bytes &&
                    suits_holding(task, variant->width);
-  if (variant->holds) return ms_tuning_for(&task->target, overrides, bytes, MS_TILES_HELD);
+  if (variant->holds) return tune_for_holding(task, bytes);
   /* A reduction's tiles hardly wait, so they need neither prefetching nor holding back. */
   if (task->emit == MS_EMIT_LAST || task->emit == MS_EMIT_NONE)
     tuning.ahead_bytes = tuning.window_bytes = 0;
@@ -66,6 +86,14 @@ static void level_bands(const ms_task *task, ms_plan *plan) {
   plan->blocks = frame->bands * frame->chains.value;
 }
 
+static void start_short(const ms_task *task, ms_plan *plan) {
+  ms_frame *frame = &plan->frame;
+  plan->variant.starts_short = true;
+  if (frame->bands == 1) return;
+  frame->shortfall = ms_shortfall(task);
+  plan->blocks = frame->bands = ms_divide_up(task->rows + frame->shortfall, frame->tile_rows);
+}
+
 /* Gives each sequence chains of its own. */
 static void interleave(const ms_task *task, ms_plan *plan) {
   plan->variant.interleaved = true;
@@ -92,7 +120,7 @@ static int64_t choose_window_bytes(const ms_task *task, const ms_tuning *tuning,
 static void chain_tiles(const ms_task *task, const ms_tuning *tuning, bool chained,
                         int64_t tile_bytes, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
-  variant->holds &= chained && variant->row_warps > 2;
+  variant->holds &= chained && variant->row_warps > 2 && variant->read_stage_bytes > 0;
   variant->relayed = chained && !variant->holds && plan->frame.chains.value >= tuning->relay_chains;
   int64_t window_bytes = choose_window_bytes(task, tuning, plan);
   variant->windowed = window_bytes > 0;
@@ -111,12 +139,20 @@ static int64_t spread(const ms_task *task, const ms_variant *variant) {
   return ms_divide_up(llabs(input->steps[0].stride), input->region.element_size);
 }
 
+/* Such a result is stored all at once, while the block goes on. */
+static void let_result_linger(const ms_task *task, ms_variant *variant) {
+  variant->lingers = task->emit == MS_EMIT_EACH && variant->row_warps > 1 &&
+                     variant->stage_bytes > variant->read_stage_bytes;
+  if (variant->lingers) variant->batch_bytes = variant->stage_bytes;
+}
+
 void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   /* A few columns are one thread's, so that their tile is one piece of memory. */
   variant->width = ms_rows_are_narrow(task) ? (int)task->columns : ms_usual_width(task);
   ms_tuning tuning = choose_tuning(task, variant);
   ms_shape_tile(task, tuning, variant);
+  let_result_linger(task, variant);
   variant->blocks = tuning.blocks;
   variant->unroll = tuning.unroll;
   variant->anchored = ms_task_anchors(task);
@@ -126,8 +162,11 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   if (can_interleave(task, plan)) interleave(task, plan);
   if (plan->frame.bands > 1 && !variant->batched && (variant->interleaved || variant->has_columns))
     level_bands(task, plan);
+  if (ms_may_start_short(task) && !whole && !variant->interleaved) start_short(task, plan);
   plan->frame.tiles = plan->blocks;
-  int64_t tile_bytes = (int64_t)variant->tile_rows * variant->tile_columns * ms_bytes_read(task);
-  plan->frame.ahead = tuning.ahead_bytes / (tile_bytes * spread(task, variant));
-  chain_tiles(task, &tuning, !whole && plan->frame.bands > 1, tile_bytes, plan);
+  int64_t elements = (int64_t)variant->tile_rows * variant->tile_columns;
+  /* L2 must keep what is prefetched while the results between pass through it. */
+  plan->frame.ahead =
+      tuning.ahead_bytes / (elements * ms_heavier_bytes(task) * spread(task, variant));
+  chain_tiles(task, &tuning, !whole && plan->frame.bands > 1, elements * ms_bytes_read(task), plan);
 }

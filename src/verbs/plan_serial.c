@@ -92,8 +92,8 @@ void ms_plan_serial(const ms_task *task, ms_plan *plan) {
   variant->threads = choose_threads(task, variant);
   /* Anchoring costs a reduction only one step for each batch. */
   bool roomy = reduces && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
-  variant->anchored = task->length > FEW_ROWS &&
-                      (roomy ? task->program->accumulates_floats : ms_task_anchors(task));
+  variant->anchored =
+      task->length > FEW_ROWS && (roomy ? task->program->rounds_floats : ms_task_anchors(task));
   /* Left to itself, ptxas takes too many registers, or saves them by waiting for each load. */
   if (reduces ? roomy && variant->run > FEW_ROWS : variant->anchored && variant->threads == THREADS)
     variant->blocks = BLOCKS;

@@ -109,6 +109,7 @@ static void place_stages(const ms_task *task, const int *owners, int run, ms_var
     if (owners[i] == i)
       variant->stage_bytes +=
           MS_WARP * variant->row_warps * (run * row_bytes + access->padding) + SLACK_BYTES;
+    if (ms_slot_is_read(task->operands[i].slot)) variant->read_stage_bytes = variant->stage_bytes;
   }
   if (ms_sifts(task->emit)) ms_place_sieves(task, owners, variant);
   variant->shared_bytes = variant->stage_bytes + notes_bytes(task, variant);

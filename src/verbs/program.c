@@ -75,7 +75,7 @@ ms_status ms_program_make(ms_runtime *runtime, const ms_program_definition *defi
   if (definition->verb == MS_MAP || definition->verb == MS_FOREACH)
     made->definition.accumulator = NULL;
   const ms_type *accumulator = made->definition.accumulator;
-  made->accumulates_floats = accumulator && has_floats(accumulator);
+  made->rounds_floats = accumulator && has_floats(accumulator) && !definition->operator_is_exact;
   made->accumulates_bytes = accumulator && ms_type_align(accumulator) == 1;
   visit_types(&made->definition, retain_type);
   ms_status status = copy_texts(&made->definition, definition);

@@ -18,7 +18,7 @@ typedef struct ms_check_record {
 struct ms_program {
   ms_runtime *runtime;
   ms_program_definition definition; /* with its own texts, and references to its types */
-  bool accumulates_floats;
+  bool rounds_floats;
   bool accumulates_bytes; /* each of which takes a register */
   ms_tuning overrides;
   struct ms_built_kernel *kernels;

@@ -150,9 +150,8 @@ static void arrange(ms_task *task, ms_axes along) {
  * too, they are one piece of memory, backwards. Older cards are better off with words of bytes. */
 static void mirror_narrow_rows(ms_task *task, ms_axes along) {
   int size = ms_largest_element(task);
-  if (task->columns == 1 || !ms_can_mirror(size) ||
-      task->columns * size % (size < 4 ? 4 : MS_CHUNK_BYTES) == 0 || !ms_rows_are_narrow(task) ||
-      ms_scan_algorithm(task) != MS_ALGORITHM_SCAN)
+  if (task->columns == 1 || task->columns * size % (size < 4 ? 4 : MS_CHUNK_BYTES) == 0 ||
+      !ms_rows_are_narrow(task) || ms_scan_algorithm(task) != MS_ALGORITHM_SCAN)
     return;
   flip(task, ~(along | batch_axes(task, along)));
   arrange(task, along);

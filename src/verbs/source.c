@@ -6,28 +6,29 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_REGISTER_BYTES = 256, MOST_PARTS = 23 };
+enum { MOST_REGISTER_BYTES = 256, MOST_PARTS = 25 };
 enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 
 static const char *const PARTS[][MOST_PARTS] = {
-    [MS_ALGORITHM_SCAN] = {"walker.h",    "hardware.cuh", "thread.cuh", "tile.cuh",
-                           "share.cuh",   "stage.cuh",    "slice.cuh",  "bulk.cuh",
-                           "swizzle.cuh", "transfer.cuh", "total.cuh",  "warp.cuh",
-                           "slots.cuh",   "lookback.cuh", "course.cuh", "tile_scan.cuh",
-                           "claim.cuh",   "sieve.cuh",    "filter.cuh", "segments.cuh",
-                           "holding.cuh", "scan.cu"},
-    [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "thread.cuh", "tile.cuh", "sweep.cuh",
-                             "panel_stage.cuh", "total.cuh", "open_total.cuh", "slots.cuh",
-                             "panel_lookback.cuh", "panel_pack.cuh", "panel.cuh", "panel.cu"},
-    [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "thread.cuh", "slab.cuh", "total.cuh",
-                            "warp.cuh", "short_stage.cuh", "short.cu"},
-    [MS_ALGORITHM_SMALL] = {"walker.h", "hardware.cuh", "thread.cuh", "slab.cuh", "total.cuh",
-                            "slots.cuh", "short_stage.cuh", "small.cu"},
+    [MS_ALGORITHM_SCAN] = {"walker.h",      "hardware.cuh",  "hardware_copies.cuh", "thread.cuh",
+                           "tile.cuh",      "share.cuh",     "stage.cuh",           "slice.cuh",
+                           "bulk.cuh",      "swizzle.cuh",   "transfer.cuh",        "total.cuh",
+                           "warp.cuh",      "slots.cuh",     "lookback.cuh",        "course.cuh",
+                           "tile_walk.cuh", "tile_scan.cuh", "claim.cuh",           "sieve.cuh",
+                           "filter.cuh",    "segments.cuh",  "holding.cuh",         "scan.cu"},
+    [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "thread.cuh",
+                             "tile.cuh", "sweep.cuh", "panel_stage.cuh", "total.cuh",
+                             "open_total.cuh", "slots.cuh", "panel_lookback.cuh", "panel_pack.cuh",
+                             "panel.cuh", "panel.cu"},
+    [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "thread.cuh",
+                            "slab.cuh", "total.cuh", "warp.cuh", "short_stage.cuh", "short.cu"},
+    [MS_ALGORITHM_SMALL] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "thread.cuh",
+                            "slab.cuh", "total.cuh", "slots.cuh", "short_stage.cuh", "small.cu"},
     [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "thread.cuh", "serial.cu"},
     [MS_ALGORITHM_MAP] = {"hardware.cuh", "thread.cuh", "map.cu"},
-    [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "thread.cuh", "tile.cuh", "share.cuh", "stage.cuh",
-                                 "slice.cuh", "bulk.cuh", "swizzle.cuh", "transfer.cuh",
-                                 "map_staged.cu"},
+    [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "hardware_copies.cuh", "thread.cuh", "tile.cuh",
+                                 "share.cuh", "stage.cuh", "slice.cuh", "bulk.cuh", "swizzle.cuh",
+                                 "transfer.cuh", "map_staged.cu"},
     [MS_ALGORITHM_MAP_TRANSPOSED] = {"hardware.cuh", "thread.cuh", "map_transposed.cu"},
     [MS_ALGORITHM_SCAN_CPU] = {"walker.h", "cursor.h", "scan.c"},
     [MS_ALGORITHM_MAP_CPU] = {"cursor.h", "map.c"},
@@ -121,6 +122,8 @@ static void define_options(ms_text *source, const ms_variant *variant) {
   define(source, "INTERLEAVED", variant->interleaved);
   define(source, "RELAYED", variant->relayed);
   define(source, "HOLDS", variant->holds);
+  define(source, "LINGERS", variant->lingers);
+  define(source, "STARTS_SHORT", variant->starts_short);
   define(source, "WINDOWED", variant->windowed);
   define(source, "BATCHED", variant->batched);
   define(source, "SEGMENTED", segmented);
@@ -161,6 +164,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "SIGHTINGS", variant->sightings);
   define(source, "LEVEL_BYTES", variant->level_bytes);
   define(source, "STAGE_BYTES", variant->stage_bytes);
+  define(source, "READ_STAGE_BYTES", variant->read_stage_bytes);
   define(source, "SHARED_BYTES", variant->shared_bytes);
 }
 

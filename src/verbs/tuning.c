@@ -37,7 +37,10 @@ static const block_shape OF_BYTES[] = {
   {24,       4,    2,     1,     8,    0},
   {64,       4,    2,     1,     8,    13},
   {INT_MAX,  4,    2,     0,     8,    13}};
-/* Such a tile must fit in the registers that its block can spare. */
+/* Most of a reduction's tiles wait if it has many sequences, so more of them take turns. */
+static const block_shape WITH_ENDS[] = {
+  {16,       4,    6,     1,     0,    0},
+  {INT_MAX,  4,    4,     1,     0,    0}};
 static const block_shape HELD[] = {
   {8,        8,    2,     1,     8,    0},
   {INT_MAX,  4,    2,     1,     8,    0}};
@@ -51,11 +54,15 @@ static const block_shape OF_MANY_PACKS[] = {
   {INT_MAX,  12,   2,     4,     8,    0}};
 /* clang-format on */
 
-static const block_shape *const SHAPES[] = {
-    [MS_TILES_ALONG_ROWS] = ALONG_ROWS, [MS_TILES_WITH_COLUMNS] = WITH_COLUMNS,
-    [MS_TILES_OF_BYTES] = OF_BYTES,     [MS_TILES_HELD] = HELD,
-    [MS_TILES_SMALL] = SMALL,           [MS_TILES_AS_PANELS] = AS_PANELS,
-    [MS_PANELS_OF_BYTES] = OF_BYTES,    [MS_PANELS_OF_MANY_PACKS] = OF_MANY_PACKS};
+static const block_shape *const SHAPES[] = {[MS_TILES_ALONG_ROWS] = ALONG_ROWS,
+                                            [MS_TILES_WITH_COLUMNS] = WITH_COLUMNS,
+                                            [MS_TILES_OF_BYTES] = OF_BYTES,
+                                            [MS_TILES_WITH_ENDS] = WITH_ENDS,
+                                            [MS_TILES_HELD] = HELD,
+                                            [MS_TILES_SMALL] = SMALL,
+                                            [MS_TILES_AS_PANELS] = AS_PANELS,
+                                            [MS_PANELS_OF_BYTES] = OF_BYTES,
+                                            [MS_PANELS_OF_MANY_PACKS] = OF_MANY_PACKS};
 
 static int at_most(int value, int most) { return value < most ? value : most; }
 
@@ -70,7 +77,7 @@ static int panel_lag(const ms_target *target, const block_shape *shape) {
   return (measured * target->processors + MEASURED_PROCESSORS - 1) / MEASURED_PROCESSORS;
 }
 
-static int spare_register_bytes(const ms_tuning *tuning) {
+int ms_spare_register_bytes(const ms_tuning *tuning) {
   int threads = 32 * tuning->warps;
   int each = at_most(REGISTERS / (threads * tuning->blocks), MOST_THREAD_REGISTERS);
   return (each - WORKING_REGISTERS) * threads * 4;
@@ -104,8 +111,6 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
   if (!tuning.tile_bytes)
     tuning.tile_bytes = shared_bytes / tuning.blocks - RESERVED_FOR_EACH_BLOCK;
   tuning.tile_bytes = at_most(tuning.tile_bytes, (int)target->shared_bytes);
-  if (tiling == MS_TILES_HELD)
-    tuning.tile_bytes = at_most(tuning.tile_bytes, spare_register_bytes(&tuning));
   tuning.architecture = at_most(tuning.architecture, target->architecture);
   if (tuning.architecture < 90) tuning.bulk = 0;
   /* Older cards cannot exchange chunks cheaply, and those from sm_120 have slower memory. */
@@ -113,9 +118,9 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
   return tuning;
 }
 
-ms_tuning ms_tuning_with_warps(const ms_target *target, ms_tuning tuning, int warps) {
+ms_tuning ms_tuning_with_warps(const ms_target *target, ms_tuning tuning, int warps, int total) {
   int shared_bytes = (tuning.tile_bytes + RESERVED_FOR_EACH_BLOCK) * tuning.blocks;
-  tuning.blocks = at_most(tuning.blocks * tuning.warps / warps, MOST_BLOCKS);
+  tuning.blocks = at_most(total / warps, MOST_BLOCKS);
   tuning.warps = warps;
   tuning.tile_bytes =
       at_most(shared_bytes / tuning.blocks - RESERVED_FOR_EACH_BLOCK, (int)target->shared_bytes);

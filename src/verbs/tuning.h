@@ -32,6 +32,7 @@ typedef enum ms_tiling {
   MS_TILES_ALONG_ROWS,
   MS_TILES_WITH_COLUMNS,
   MS_TILES_OF_BYTES,
+  MS_TILES_WITH_ENDS,
   MS_TILES_HELD,
   MS_TILES_SMALL,
   MS_TILES_AS_PANELS,
@@ -44,8 +45,10 @@ ms_status ms_tuning_overrides(ms_tuning *overrides);
 /* For threads that each hold `total_bytes` of accumulators. */
 ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int total_bytes,
                         ms_tiling tiling);
-/* As many warps on a multiprocessor, in blocks of another size. */
-ms_tuning ms_tuning_with_warps(const ms_target *target, ms_tuning tuning, int warps);
+/* The same shared memory, for a `total` of warps on a multiprocessor in blocks of another size. */
+ms_tuning ms_tuning_with_warps(const ms_target *target, ms_tuning tuning, int warps, int total);
+/* What a block's threads can hold beside their work. */
+int ms_spare_register_bytes(const ms_tuning *tuning);
 /* On the whole card, as far as shared memory goes. */
 int ms_blocks_that_fit(const ms_target *target, int shared_bytes);
 /* A card that is not here, for explaining. */

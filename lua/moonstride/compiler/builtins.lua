@@ -194,6 +194,7 @@ local function extreme(name, left, right)
   local template = ("ms_%s_%s(@1, @2)"):format(name, ordering.name)
   if ordering.name ~= T.name then template = ("(ms_%s)%s"):format(T.name, template) end
   local node = primitive(T, template, left, right)
+  node.chooses = true
   if not joined.low then return node end
   local left_low, left_high = typing.range(left)
   local right_low, right_high = typing.range(right)

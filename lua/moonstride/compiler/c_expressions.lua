@@ -123,7 +123,12 @@ local function fill(template, operands)
   )
 end
 
+local function is_inexact(T)
+  return T.kind == "float" or T.kind == "complex"
+end
+
 function PRINTERS.primitive(writer, node)
+  if is_inexact(node.type) and not node.chooses then writer.unit.rounds = true end
   local operands, uses = {}, node.template .. (node.requires or "")
   for position, operand in ipairs(node.operands) do
     local repeated = select(2, uses:gsub("[$@]" .. position, "")) > 1
@@ -134,6 +139,8 @@ function PRINTERS.primitive(writer, node)
 end
 
 function PRINTERS.convert(writer, node)
+  local widens = node.operand.type.kind == "float" and node.operand.type.size < node.type.size
+  if is_inexact(node.type) and not widens then writer.unit.rounds = true end
   return c_text.convert(value(writer, node.operand), node.operand.type, node.type)
 end
 

@@ -38,6 +38,7 @@ local compiler = {}
 ---@field written_arrays integer bit i is set when captured array i (from 0) is written
 ---@field operator_values_size integer how much of the values belongs to the first function added
 ---@field operator_array_count integer
+---@field operator_is_exact? boolean whether that function never rounds a float
 ---@field cost integer about how many instructions the functions take, once each
 ---@field read fun(...: Callable): string?, table[]? takes the functions in the order added, or
 ---others of the same identity; gives the values' bytes and the arrays (a list not to be changed),

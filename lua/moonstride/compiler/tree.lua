@@ -19,7 +19,8 @@ if jit then jit.off(true, true) end -- see moonstride/arguments.lua
 --- constant   `value`, or `hex` for an integer past 2^53
 --- captured   `capture`: a number, boolean or value that travels with the call
 --- variable   `variable`
---- primitive  `template`, `operands`; and a `site` that faults unless `requires` holds
+--- primitive  `template`, `operands`; and a `site` that faults unless `requires` holds. One that
+---            `chooses` gives an operand as it is
 --- convert    `operand`
 --- equal      `left`, `right`: of structs, vectors or complex numbers
 --- select     `condition`, `chosen`, `otherwise`

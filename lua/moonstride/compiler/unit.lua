@@ -26,9 +26,10 @@ local MAX_ARRAYS = 32
 ---@field values_size integer
 ---@field arrays Capture[]
 ---@field cost integer of all the functions added
+---@field rounds boolean whether any of them may round a float
 ---@field faults string[]
 ---@field fault_numbers table<string, integer>
----@field operator? {values_size: integer, array_count: integer}
+---@field operator? {values_size: integer, array_count: integer, is_exact: boolean}
 local Unit = {}
 Unit.__index = Unit
 
@@ -46,6 +47,7 @@ function unit.new()
     values_size = 0,
     arrays = {},
     cost = 0,
+    rounds = false,
     faults = {},
     fault_numbers = {},
   }, Unit)
@@ -60,7 +62,8 @@ function Unit:add(fn, argument_types, options)
   local instance = self.checker:check_root(fn, argument_types, options or {})
   local emitted = self:emit(instance)
   self.cost = self.cost + cost.of(instance)
-  self.operator = self.operator or { values_size = self.values_size, array_count = #self.arrays }
+  self.operator = self.operator
+    or { values_size = self.values_size, array_count = #self.arrays, is_exact = not self.rounds }
   local results = checker.result_types(instance)
   return { name = emitted.name, results = results, result_type = emitted.result_type }
 end
@@ -192,6 +195,7 @@ function Unit:finish(glue)
     written_arrays = written,
     operator_values_size = operator.values_size,
     operator_array_count = operator.array_count,
+    operator_is_exact = operator.is_exact,
     cost = self.cost,
     read = reader.make(self.checker.captures, self.values, self.arrays),
   }

@@ -105,6 +105,7 @@ local function native_program(signature, compiled)
       written_arrays = compiled.written_arrays,
       operator_values_size = compiled.operator_values_size,
       operator_array_count = compiled.operator_array_count,
+      operator_is_exact = compiled.operator_is_exact,
       cost = compiled.cost,
     }
   by_text[text] = program

@@ -79,14 +79,41 @@ job("reductions", "max of `u8`", 1, function(data, _, axis)
   return ms.reduce, ms.ops.max, data(u8, 256), { axis = axis }
 end)
 
-job("reductions", "argmax of `f32`", 4, function(data, _, axis)
+local function argmax(verb)
   local function better(p, q) return q.value > p.value and q or p end
-  return ms.reduce, better, { data(f32, 1000), ms.index(axis) }, {
-    axis = axis,
-    before = function(value, place) return Best(value, place) end,
-    after = "a.place",
-  }
+  return function(data, _, axis)
+    return verb, better, { data(f32, 1000), ms.index(axis) }, {
+      axis = axis,
+      before = function(value, place) return Best(value, place) end,
+      after = "a.place",
+    }
+  end
+end
+
+job("reductions", "argmax of `f32`", 4, argmax(ms.reduce))
+job("reductions", "count of flags", 1, function(data, _, axis)
+  return ms.reduce, add, data(ms.bool), { axis = axis }
 end)
+
+local function operator(name, op, T, result, options)
+  job("operators", name, T.size + result.size, function(data, _, axis)
+    local given = { axis = axis }
+    for key, value in pairs(options or {}) do given[key] = value end
+    return ms.scan, op, data(T, 100), given
+  end)
+end
+
+operator("count of flags", add, ms.bool, ms.i64)
+operator("the same, reversed", add, ms.bool, ms.i64, { reverse = true })
+operator("exclusive sum of `i32`", add, i32, ms.i64, { exclusive = true })
+operator("sum of `f32` in `f64`", add, f32, f64, { type = f64 })
+operator("max of `i8`", ms.ops.max, ms.i8, ms.i8)
+operator("max of `f16`", ms.ops.max, f16, f32)
+operator("the last `f32` that is not 0", "b ~= 0 and b or a", f32, f32)
+operator("whether inside quotes", "a ~= b", u8, ms.bool, { before = "a == 34" })
+operator("depth of brackets", add, u8, i32,
+  { type = i32, before = "a == 40 and 1 or a == 41 and -1 or 0" })
+job("operators", "argmax of `f32`", 12, argmax(ms.scan))
 
 -- These take one axis, and in its place one in how many elements gives a result.
 for _, T in ipairs { f64, f32, f16, u8 } do

@@ -1,11 +1,13 @@
 -- Looks for cliffs: sums over many element sizes, lengths and splits, and then other everyday
 -- calls, each as a percent of a copy.
 -- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits] [outer] [inner]
---                                    [middle] [smaller] [scans] [reductions] [compactions] [maps]
+--                                    [middle] [smaller] [random] [scans] [operators] [reductions]
+--                                    [compactions] [maps]
 package.path = arg[0]:gsub("[^/]*$", "") .. "../?.lua;" .. package.path
 local ms = require "moonstride"
 local jobs = require "bench.jobs"
 local measure = require "bench.measure"
+local random_shapes = require "bench.random_shapes"
 local survey = require "bench.survey"
 
 local GIBIBYTE = 2 ^ 30
@@ -146,6 +148,20 @@ function sweeps.smaller()
   }))
 end
 
+function sweeps.random()
+  local cases = random_shapes(300, GIBIBYTE / 4)
+  for _, case in ipairs(cases) do
+    local seconds, moved = seconds_to_sum(case.shape, 2, type_of_size(case.size))
+    case.percent = moved / seconds / copy_rate * 100
+  end
+  table.sort(cases, function(one, other) return one.percent < other.percent end)
+  for _, rank in ipairs { 1, 2, 3, 4, 5, 6, 15, 30, 150 } do
+    local case = cases[rank]
+    print(("%3d of %d: %3.0f%% for %d bytes in (%s)"):format(rank, #cases, case.percent, case.size,
+      table.concat(case.shape, ", ")))
+  end
+end
+
 ---Prints a table of one group of bench/jobs.lua.
 local function sweep_jobs(group, cells)
   print_heading(group, cells)
@@ -169,6 +185,11 @@ local BATCHES = cells_along(2, {
 function sweeps.scans() sweep_jobs("scans", BATCHES) end
 function sweeps.reductions() sweep_jobs("reductions", BATCHES) end
 
+function sweeps.operators()
+  sweep_jobs("operators",
+    cells_along(2, { { 1, 0 }, { 0, 300 }, { 0, 1001 }, { 0, 50001 }, { 1, 0, 1024 } }))
+end
+
 function sweeps.maps()
   sweep_jobs("maps", cells_along(1, { { 0, 3 }, { 0, 1001 }, { 0, 1024 } }))
 end
@@ -182,8 +203,8 @@ function sweeps.compactions()
 end
 
 local NAMES = {
-  "sizes", "lengths", "splits", "narrow-splits", "outer", "inner", "middle", "smaller", "scans",
-  "reductions", "compactions", "maps",
+  "sizes", "lengths", "splits", "narrow-splits", "outer", "inner", "middle", "smaller", "random",
+  "scans", "operators", "reductions", "compactions", "maps",
 }
 
 print(("copy: %.0f GB/s"):format(copy_rate / 1e9))

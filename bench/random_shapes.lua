@@ -1,0 +1,28 @@
+-- Element sizes and shapes that nobody chose, for the sweep. They are the same in every run.
+local COMMON_SIZES = { 1, 1, 2, 2, 4, 4, 8, 12, 16, 24, 32 }
+
+---Each is to be scanned along its second axis, and has from `bytes` to a quarter more.
+---@param count integer
+---@param bytes number
+---@return {size: integer, shape: integer[]}[]
+local function random_shapes(count, bytes)
+  local state, cases = 1, {}
+  local function fraction() -- math.random differs from one Lua to the next
+    state = state * 48271 % 2147483647
+    return state / 2147483647
+  end
+  local function extent(most) return math.floor(2 * (most / 2) ^ fraction()) end
+
+  while #cases < count do
+    local size = fraction() < 2 / 3 and COMMON_SIZES[math.ceil(fraction() * #COMMON_SIZES)]
+      or math.ceil(fraction() * 64)
+    local shape = { 1, extent(1e7), fraction() < 1 / 5 and 1 or extent(1e5) }
+    local filled = fraction() < 1 / 5 and 2 or 1 -- one long sequence, or a batch
+    shape[filled] = 1
+    shape[filled] = math.ceil(bytes / size / shape[2] / shape[3])
+    if shape[filled] >= 4 then cases[#cases + 1] = { size = size, shape = shape } end
+  end
+  return cases
+end
+
+return random_shapes

@@ -1,8 +1,8 @@
 // Each thread's share of a tile.
 //
-// A tile is ROWS by COLUMNS. In shared memory it always lies row by row, whatever the view, in runs
-// of MS_RUN rows, padded where a warp's runs would otherwise fall in the same banks. A thread owns
-// MS_WIDTH columns of one run; a warp owns 32 runs, one below another.
+// A tile is ROWS by COLUMNS. In shared memory it lies row by row, whatever the view, though perhaps
+// MS_BACKWARDS, in runs of MS_RUN rows, padded where a warp's runs would otherwise fall in the same
+// banks. A thread owns MS_WIDTH columns of one run; a warp owns 32 runs, one below another.
 
 namespace ms {
 

@@ -68,7 +68,7 @@ describe("an operator", function()
   it("is not if it computes one anywhere", function()
     for _, text in ipairs {
       "a + b", "math.max(a, plus(a, b))", "math.sqrt(a)", "ms.f32(ms.i64(a) + 1)",
-      "ms.f16(a)", "(ms.c64(a, b) * ms.c64(b, a)).re",
+      "ms.f16(a)", "math.floor(a) + math.floor(b)", "(ms.c64(a, b) * ms.c64(b, a)).re",
     } do
       assert.is_false(is_exact(text, ms.f32), text)
     end

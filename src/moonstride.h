@@ -283,8 +283,8 @@ typedef struct ms_program_definition {
   /* The operator's captures come first. When they change, it is checked again. */
   int64_t operator_values_size;
   int operator_array_count;
-  bool
-      operator_is_exact; /* it never rounds a float, so no grouping is more accurate than another */
+  /* It never rounds a float, so no grouping is more accurate than another. */
+  bool operator_is_exact;
   int cost; /* about how many instructions the functions take, once each; it guides planning */
   int fault_count;
   const char *const *faults; /* the message of fault site i + 1 */

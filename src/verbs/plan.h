@@ -114,7 +114,7 @@ bool ms_task_anchors(const ms_task *task);      /* see MS_ANCHORED in kernels/wa
 /* A reversed scan starts at the end of its arrays, which is seldom aligned. If its first tile is a
  * few rows short, the others are as aligned as the arrays, and need no shifting. */
 bool ms_may_start_short(const ms_task *task);
-int ms_shortfall(const ms_task *task); /* those rows, or 0 if it may not */
+int ms_shortfall(const ms_task *task); /* those rows, or 0. They never add a tile */
 /* Whether it has columns, but lies closest along rows. */
 bool ms_operand_lies_down(const ms_operand *operand);
 /* Whether some input of a scan has columns, but lies closest from one sequence to the next. */

@@ -9,6 +9,15 @@ enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */, MOST_UNCROW
 enum { MOST_ENDING_BYTES = 32 /* of totals, that suit MS_TILES_WITH_ENDS */ };
 enum { MOST_HELD_ROW_BYTES = 64, INSTRUCTIONS_FOR_A_WORD = 7 /* in a light program */ };
 
+/* For each element, of the inputs that are staged. */
+static int held_bytes(const ms_task *task) {
+  int bytes = 0;
+  for (int i = 0; i < task->operand_count && ms_slot_is_read(task->operands[i].slot); i++)
+    if (ms_operand_moves(task, &task->operands[i]) && !(task->operands[i].repeats & MS_STEADY))
+      bytes += task->operands[i].region.element_size;
+  return bytes;
+}
+
 /* Holding tiles in registers (kernels/holding.cuh) leaves room for few warps, and adds a turn at
  * the end. So it pays only where memory sets the pace, and blocks take several tiles each. */
 static bool suits_holding(const ms_task *task, int width) {
@@ -16,7 +25,7 @@ static bool suits_holding(const ms_task *task, int width) {
   int size = ms_accumulator_size(task);
   int moved = ms_heavier_bytes(task);
   int most = MOST_HELD_ROW_BYTES / width;
-  bool fits = task->columns == width && size <= most && moved <= most;
+  bool fits = task->columns == width && size <= most && moved <= most && held_bytes(task) > 0;
   bool of_words = ms_type_align(definition->accumulator) >= MS_WORD_BYTES;
   bool lone_scalar = width == 1 && ms_type_align(definition->accumulator) == size;
   bool light = !ms_task_is_segmented(task) && (of_words || lone_scalar) &&
@@ -30,12 +39,8 @@ static ms_tuning tune_for_holding(const ms_task *task, int total_bytes) {
       ms_tuning_for(&task->target, &task->program->overrides, total_bytes, MS_TILES_HELD);
   int owners[MS_SLOT_COUNT];
   ms_share_stages(task, MS_STEADY, owners);
-  int staged = ms_staged_bytes(task, owners);
-  int held = staged;
-  for (int i = 0; i < task->operand_count; i++)
-    if (owners[i] == i && ms_slot_is_output(task->operands[i].slot))
-      held -= task->operands[i].region.element_size;
-  int64_t most = (int64_t)ms_spare_register_bytes(&tuning) * staged / (held ? held : 1);
+  int64_t most =
+      (int64_t)ms_spare_register_bytes(&tuning) * ms_staged_bytes(task, owners) / held_bytes(task);
   if (most < tuning.tile_bytes) tuning.tile_bytes = (int)most;
   return tuning;
 }
@@ -86,14 +91,6 @@ static void level_bands(const ms_task *task, ms_plan *plan) {
   plan->blocks = frame->bands * frame->chains.value;
 }
 
-static void start_short(const ms_task *task, ms_plan *plan) {
-  ms_frame *frame = &plan->frame;
-  plan->variant.starts_short = true;
-  if (frame->bands == 1) return;
-  frame->shortfall = ms_shortfall(task);
-  plan->blocks = frame->bands = ms_divide_up(task->rows + frame->shortfall, frame->tile_rows);
-}
-
 /* Gives each sequence chains of its own. */
 static void interleave(const ms_task *task, ms_plan *plan) {
   plan->variant.interleaved = true;
@@ -120,7 +117,7 @@ static int64_t choose_window_bytes(const ms_task *task, const ms_tuning *tuning,
 static void chain_tiles(const ms_task *task, const ms_tuning *tuning, bool chained,
                         int64_t tile_bytes, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
-  variant->holds &= chained && variant->row_warps > 2 && variant->read_stage_bytes > 0;
+  variant->holds &= chained && variant->row_warps > 2;
   variant->relayed = chained && !variant->holds && plan->frame.chains.value >= tuning->relay_chains;
   int64_t window_bytes = choose_window_bytes(task, tuning, plan);
   variant->windowed = window_bytes > 0;
@@ -139,7 +136,7 @@ static int64_t spread(const ms_task *task, const ms_variant *variant) {
   return ms_divide_up(llabs(input->steps[0].stride), input->region.element_size);
 }
 
-/* Such a result is stored all at once, while the block goes on. */
+/* A scan's one result, if it has a stage of its own, is stored at once while the block goes on. */
 static void let_result_linger(const ms_task *task, ms_variant *variant) {
   variant->lingers = task->emit == MS_EMIT_EACH && variant->row_warps > 1 &&
                      variant->stage_bytes > variant->read_stage_bytes;
@@ -162,7 +159,8 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   if (can_interleave(task, plan)) interleave(task, plan);
   if (plan->frame.bands > 1 && !variant->batched && (variant->interleaved || variant->has_columns))
     level_bands(task, plan);
-  if (ms_may_start_short(task) && !whole && !variant->interleaved) start_short(task, plan);
+  variant->starts_short = ms_may_start_short(task) && !whole && !variant->interleaved;
+  if (variant->starts_short) plan->frame.shortfall = ms_shortfall(task);
   plan->frame.tiles = plan->blocks;
   int64_t elements = (int64_t)variant->tile_rows * variant->tile_columns;
   /* L2 must keep what is prefetched while the results between pass through it. */

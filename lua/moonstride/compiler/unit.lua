@@ -62,9 +62,14 @@ function Unit:add(fn, argument_types, options)
   local instance = self.checker:check_root(fn, argument_types, options or {})
   local emitted = self:emit(instance)
   self.cost = self.cost + cost.of(instance)
-  self.operator = self.operator
-    or { values_size = self.values_size, array_count = #self.arrays, is_exact = not self.rounds }
   local results = checker.result_types(instance)
+  -- An operator's result of another type is converted to the accumulator's, which may round it.
+  local converted = results[1] and argument_types[1] and results[1].id ~= argument_types[1].id
+  self.operator = self.operator or {
+    values_size = self.values_size,
+    array_count = #self.arrays,
+    is_exact = not self.rounds and not converted,
+  }
   return { name = emitted.name, results = results, result_type = emitted.result_type }
 end
 

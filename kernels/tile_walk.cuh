@@ -2,24 +2,19 @@
 
 namespace ms {
 
-// The registers that a pack's results take, if tests keep them apart.
-constexpr int PACK_REGISTERS =
-    MS_PACK * sizeof(Row) / (alignof(ms_accumulator) < 4 ? alignof(ms_accumulator) : 4);
-constexpr int QUARTER_PACK = (MS_PACK + 3) / 4;
-
-// A reduction's tests are long, and a large pack's would take too many registers. So those are made
-// only in the parts of a pack that need them.
-constexpr int MOST_TESTED = ONLY_ENDS_MATTER ? 4 : MS_PACK;
-constexpr int TESTED_PACK = PACK_REGISTERS > 64     ? QUARTER_PACK
-                            : MS_PACK > MOST_TESTED ? MOST_TESTED
-                                                    : MS_PACK;
+// A reduction's tests are so long that it makes them only in those parts of a pack that need them.
+constexpr int TESTED_PACK = ONLY_ENDS_MATTER && MS_PACK > 4 ? 4 : MS_PACK;
 
 // Unless a total is large, testing each row for a start costs as much as the rest.
-constexpr bool SKIPS_TESTS = ONLY_ENDS_MATTER || sizeof(Row) <= 16 || TESTED_PACK < MS_PACK;
+constexpr bool SKIPS_TESTS = ONLY_ENDS_MATTER || sizeof(Row) <= 16;
+
+// The registers that a pack's results take at an edge, where tests keep them apart.
+constexpr int EDGE_REGISTERS =
+    MS_PACK * sizeof(Row) / (alignof(ms_accumulator) < 4 ? alignof(ms_accumulator) : 4);
 
 // A lone sequence has only two warps that are not plain, so their code is better short than fast.
 constexpr bool FEW_EDGES = MS_PLAIN_UNROLL && !MS_BATCHED && !MS_INTERLEAVED && !MS_HAS_COLUMNS;
-constexpr int EDGE_PACK = FEW_EDGES || PACK_REGISTERS > 32 ? QUARTER_PACK : TESTED_PACK;
+constexpr int EDGE_PACK = FEW_EDGES || EDGE_REGISTERS > 32 ? (MS_PACK + 3) / 4 : TESTED_PACK;
 
 #define MS_IS_BY_POSITION(name) || BY_POSITION<operand::name>
 constexpr bool COUNTS_POSITIONS = false MS_READ_OPERANDS(MS_IS_BY_POSITION);

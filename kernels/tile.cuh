@@ -46,7 +46,7 @@ MS_DEVICE unsigned draw_tile(const ms_frame &frame, unsigned turn) {
 // Where a row of a tile lies in its sequence.
 MS_DEVICE ms_i64 position_of(const ms_frame &frame, const Tile &tile, int row) {
   if (MS_BATCHED) return ms_leftover(tile.row + row, &frame.length);
-  return (MS_INTERLEAVED ? tile.band * frame.tile_rows : tile.row) + row;
+  return (MS_STARTS_SHORT ? tile.row : tile.band * frame.tile_rows) + row;
 }
 
 // A reduction has nothing to write in a tile or a run where no sequence ends.

@@ -35,7 +35,7 @@ describe("tiles that look back", function()
   })
   case("have two warps to a column", {
     plan = { "1 chain", "looks back.*2 warps" },
-    call = scan(words(6), { rows(words(6), 3), 3 }),
+    call = scan(words(8), { rows(words(8), 3), 3 }),
   })
   case("have one warp to a column", {
     plan = { "2 chains", "looks back.*1 warp " },

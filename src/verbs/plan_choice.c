@@ -69,8 +69,8 @@ static bool has_too_many_narrow_columns(const ms_task *task) {
 }
 
 /* A warp down each column is better for elements of whole chunks, unless those are three, or two
- * and the columns many. So it is for other large ones, given warps enough for all the columns, and
- * unless it would move them in narrow units. */
+ * and the columns many. So it is for a reduction of other large ones, or a scan of the largest,
+ * given warps enough for all the columns, and unless it would move them in narrow units. */
 static bool suits_panels(const ms_task *task) {
   int size = ms_largest_element(task);
   if (task->columns == 1 || !fits_panels(task)) return false;
@@ -78,6 +78,7 @@ static bool suits_panels(const ms_task *task) {
   if (size <= MS_CHUNK_BYTES / 2 || size % 4 || task->program->accumulates_bytes) return true;
   if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
   if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;
+  if (task->emit == MS_EMIT_EACH && size <= MS_MOST_BYTES_IN_A_TOTAL) return true;
   return task->columns > ms_tuning_for(&task->target, &task->program->overrides,
                                        ms_accumulator_size(task), MS_TILES_WITH_COLUMNS)
                              .warps;

@@ -26,7 +26,7 @@ static bool suits_holding(const ms_task *task, int width) {
   int size = ms_accumulator_size(task);
   int moved = ms_heavier_bytes(task);
   int most = MOST_HELD_ROW_BYTES / width;
-  bool fits = task->columns == width && size <= most && moved <= most && held_bytes(task) > 0;
+  bool fits = task->columns == width && size <= most && moved <= most;
   bool of_words = ms_type_align(definition->accumulator) >= MS_WORD_BYTES;
   bool lone_scalar = width == 1 && ms_type_align(definition->accumulator) == size;
   bool light = !ms_task_is_segmented(task) && (of_words || lone_scalar) &&
@@ -35,13 +35,12 @@ static bool suits_holding(const ms_task *task, int width) {
 }
 
 /* The inputs' part of a tile must fit in the registers that its block can spare. */
-static ms_tuning tune_for_holding(const ms_task *task, int total_bytes) {
+static ms_tuning tune_for_holding(const ms_task *task, int total_bytes, int held) {
   ms_tuning tuning =
       ms_tuning_for(&task->target, &task->program->overrides, total_bytes, MS_TILES_HELD);
   int owners[MS_SLOT_COUNT];
   ms_share_stages(task, MS_STEADY, owners);
-  int64_t most =
-      (int64_t)ms_spare_register_bytes(&tuning) * ms_staged_bytes(task, owners) / held_bytes(task);
+  int64_t most = (int64_t)ms_spare_register_bytes(&tuning) * ms_staged_bytes(task, owners) / held;
   if (most < tuning.tile_bytes) tuning.tile_bytes = (int)most;
   return tuning;
 }
@@ -64,10 +63,11 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
   if (ends && tiling == MS_TILES_ALONG_ROWS) tiling = MS_TILES_WITH_ENDS;
   if (task->emit == MS_EMIT_SEGMENTS) bytes += (int)sizeof(int64_t); /* their count */
   ms_tuning tuning = ms_tuning_for(&task->target, overrides, bytes, tiling);
-  variant->holds = tuning.hold_bytes &&
+  int held = held_bytes(task);
+  variant->holds = tuning.hold_bytes && held > 0 &&
                    task->length * variant->width * ms_heavier_bytes(task) >= tuning.hold_bytes &&
                    suits_holding(task, variant->width);
-  if (variant->holds) return tune_for_holding(task, bytes);
+  if (variant->holds) return tune_for_holding(task, bytes, held);
   /* A reduction's tiles hardly wait, so they need neither prefetching nor holding back. */
   if (task->emit == MS_EMIT_LAST || task->emit == MS_EMIT_NONE)
     tuning.ahead_bytes = tuning.window_bytes = 0;

@@ -1,4 +1,6 @@
 -- Element sizes and shapes that nobody chose, for the sweep. They are the same in every run.
+local survey = require "bench.survey"
+
 local COMMON_SIZES = { 1, 1, 2, 2, 4, 4, 8, 12, 16, 24, 32 }
 
 ---Each is to be scanned along its second axis, and has from `bytes` to a quarter more.
@@ -18,8 +20,8 @@ local function random_shapes(count, bytes)
       or math.ceil(fraction() * 64)
     local shape = { 1, extent(1e7), fraction() < 1 / 5 and 1 or extent(1e5) }
     local filled = fraction() < 1 / 5 and 2 or 1 -- one long sequence, or a batch
-    shape[filled] = 1
-    shape[filled] = math.ceil(bytes / size / shape[2] / shape[3])
+    shape[filled] = 0
+    shape = survey.shape_of(shape, bytes / size, math.ceil)
     if shape[filled] >= 4 then cases[#cases + 1] = { size = size, shape = shape } end
   end
   return cases

@@ -44,5 +44,7 @@ describe("a panel's reduction is walked once", function()
   case("where sequences cross runs", { "none waits" },
     reduce(u16, { 11, 1001, 17 }, { init = 7 }))
   case("where they cross panels", { "end to end" }, reduce(u32, { 23, 1301, 19 }, { init = 7 }))
-  case("where the last panel is one run", { "1 chain" }, reduce(u8, { 1, 20011, 301 }))
+  case("where they end in a panel's first run", { "end to end" },
+    reduce(u32, { 3, 301, 67 }, { init = 7 }))
+  case("where one sequence takes many panels", { "1 chain" }, reduce(u8, { 1, 20011, 301 }))
 end)

@@ -75,7 +75,7 @@ describe("panels", function()
     return verb, f, x, options
   end)
   for _, shape in ipairs { { 7, 2000, 21 }, { 5, 401, 17 }, { 3, 3000, 131 } } do
-    case(("finish %s from the totals of runs"):format(table.concat(shape, " by ")), {},
+    case(("reduce %s from an init"):format(table.concat(shape, " by ")), {},
       paths.reduce(u32, shape, { init = 7 }))
   end
   case("reduce", { "end to end" }, function(maker)

@@ -74,7 +74,7 @@ struct alignas(4) FourBytes {
 #endif
 
 // The optimiser works with it no earlier than this.
-MS_DEVICE unsigned pinned(unsigned word) {
+MS_DEVICE unsigned held_back(unsigned word) {
 #if MS_INSTRUCTIONS
   asm volatile("" : "+r"(word));
 #endif
@@ -102,14 +102,16 @@ MS_DEVICE ms_u16 half_of(ms_u8 low, ms_u8 high) {
 #endif
 }
 
-// The optimiser would shift and then mask.
-MS_DEVICE ms_u8 byte_of(unsigned word, int place) {
+// The optimiser would shift and then mask, on the busiest of the arithmetic units. A dot product
+// takes another. src/cuda/audit.c knows this one by its comment.
+MS_DEVICE unsigned byte_of(unsigned word, int place) {
 #if MS_INSTRUCTIONS
   unsigned byte;
-  asm("prmt.b32 %0, %1, 0, %2;" : "=r"(byte) : "r"(word), "r"(0x4440 + place));
+  asm("dp4a.u32.u32 /* a byte */ %0, %1, %2, 0;" : "=r"(byte) : "r"(word), "r"(1u << 8 * place));
+  __builtin_assume(byte < 256);
   return byte;
 #else
-  return word >> 8 * place;
+  return word >> 8 * place & 0xFF;
 #endif
 }
 

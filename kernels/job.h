@@ -44,15 +44,15 @@ typedef struct ms_frame {
   /* For panels. Tiles of short sequences use `packs`, `lanes` and `run` alike, and `span` for the
    * elements that each stage has room for. Small tiles and patches use some of them too. */
   ms_divisor band_rows;
-  int span;    /* the columns that a panel has room for */
-  int halo;    /* how many of them overlap the next strip */
-  int gap;     /* the least after each row, if MS_GAPPED: a multiple of 16 bytes */
-  int packs;   /* of MS_WIDTH columns, in the span */
-  int lanes;   /* the threads for each run: one for each pack, and perhaps idle ones */
-  int run;     /* the rows in one */
-  int reach;   /* the most runs that share a sequence, or 0 if each has whole ones */
-  int cuts;    /* if not 0, each sequence is cut into so many runs of its own */
-  int stagger; /* between the short sequences of neighbouring threads */
+  int span;  /* the columns that a panel has room for */
+  int halo;  /* how many of them overlap the next strip */
+  int gap;   /* the least after each row, if MS_GAPPED: a multiple of 16 bytes */
+  int packs; /* of MS_WIDTH columns, in the span */
+  int lanes; /* the threads for each run: one for each pack, and perhaps idle ones */
+  int run;   /* the rows in one */
+  int reach; /* the most runs that share a sequence, or 0 if each has whole ones */
+  int cuts;  /* if not 0, each sequence is cut into so many runs of its own */
+  int phase; /* the first row that starts an aligned pack, in short sequences */
   int group_bits, lag, lists, list_length, ring_bits; /* see panel_lookback.cuh */
   unsigned pace;      /* the clocks from the start of one of the first tiles to the next */
   unsigned prefixes;  /* how many entries of scratch are for those; totals follow */
@@ -61,27 +61,28 @@ typedef struct ms_frame {
 
 /* What a kernel is compiled to know about an operand. */
 enum {
-  MS_POSITION = 1,            /* no memory: the address is the value */
-  MS_DENSE_ROWS = 2,          /* the fastest row stride is the element's size */
-  MS_DENSE_COLUMNS = 4,       /* likewise for columns */
-  MS_STAGED = 8,              /* passes through shared memory */
-  MS_FLAT = 16,               /* a tile is one piece of memory */
-  MS_DOWN = 32,               /* moved a column at a time, as it lies closest along rows */
-  MS_PACKED = 64,             /* a thread's neighbouring columns are moved as one */
-  MS_BULK = 128,              /* moved by the bulk copy engine */
-  MS_PREFETCH_SPAN = 256,     /* a later tile is asked for in one request */
-  MS_PREFETCH_LINES = 512,    /* or a cache line at a time */
-  MS_SHIFTED = 1024,          /* moved in chunks or words, but not aligned to them */
-  MS_MIRRORED = 2048,         /* one piece, with its rows backwards; if bulk, its columns too */
-  MS_CHUNKED = 4096,          /* in a panel, moved by aligned 16-byte chunks */
-  MS_FOLLOWS = 8192,          /* in a panel, lies where the output will */
-  MS_STEADY = 16384,          /* the same in every row */
-  MS_PERIODIC = 32768,        /* the same in every sequence, each of which spans under 2 GiB */
-  MS_LEVEL = 65536,           /* the same in each of several columns */
-  MS_SPREAD = 131072,         /* in a panel, rows lie so that a column is in many banks */
-  MS_SWIZZLED = 262144,       /* threads take the chunks of their rows in different orders */
-  MS_BACKWARDS = 524288,      /* mirrored, and read or written so in shared memory too */
-  MS_UNSIGNED_BYTES = 1048576 /* an input of u8 that is reduced */
+  MS_POSITION = 1,          /* no memory: the address is the value */
+  MS_DENSE_ROWS = 2,        /* the fastest row stride is the element's size */
+  MS_DENSE_COLUMNS = 4,     /* likewise for columns */
+  MS_STAGED = 8,            /* passes through shared memory */
+  MS_FLAT = 16,             /* a tile is one piece of memory */
+  MS_DOWN = 32,             /* moved a column at a time, as it lies closest along rows */
+  MS_PACKED = 64,           /* a thread's neighbouring columns are moved as one */
+  MS_BULK = 128,            /* moved by the bulk copy engine */
+  MS_PREFETCH_SPAN = 256,   /* a later tile is asked for in one request */
+  MS_PREFETCH_LINES = 512,  /* or a cache line at a time */
+  MS_SHIFTED = 1024,        /* moved in chunks or words, but not aligned to them */
+  MS_MIRRORED = 2048,       /* one piece, with its rows backwards; if bulk, its columns too */
+  MS_CHUNKED = 4096,        /* in a panel, moved by aligned 16-byte chunks */
+  MS_FOLLOWS = 8192,        /* in a panel, lies where the output will */
+  MS_STEADY = 16384,        /* the same in every row */
+  MS_PERIODIC = 32768,      /* the same in every sequence, each of which spans under 2 GiB */
+  MS_LEVEL = 65536,         /* the same in each of several columns */
+  MS_SPREAD = 131072,       /* in a panel, rows lie so that a column is in many banks */
+  MS_SWIZZLED = 262144,     /* threads take the chunks of their rows in different orders */
+  MS_BACKWARDS = 524288,    /* mirrored, and read or written so in shared memory too */
+  MS_TAKEN_APART = 1048576, /* an input of bytes, each of which is freed from its word */
+  MS_BOOLEANS = 2097152     /* which C cannot tell from other bytes */
 };
 
 /* Which results a scan kernel writes. */

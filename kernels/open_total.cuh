@@ -16,7 +16,7 @@ struct Note {
   MS_DEVICE operator Total() const {
     Total total = {};
 #pragma unroll
-    for (int i = 0; i < Total::WORDS; i++) total.set_word(i, pinned(words[i]));
+    for (int i = 0; i < Total::WORDS; i++) total.set_word(i, held_back(words[i]));
     return total;
   }
 };

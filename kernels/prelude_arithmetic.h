@@ -62,6 +62,17 @@ MS_FN ms_i8 ms_receive_i8(ms_i32 word) {
   return (ms_i8)word;
 }
 
+// 1 for true and 0 for false. The optimiser would compare and then choose.
+MS_FN ms_u32 ms_count(ms_bool flag) {
+#ifdef __CUDA_ARCH__
+  ms_u32 count;
+  asm("min.u32 %0, %1, 1;" : "=r"(count) : "r"((ms_u32)flag));
+  return count;
+#else
+  return flag != 0;
+#endif
+}
+
 // Integers wrap. NVRTC has no -fwrapv, so the work is done unsigned.
 MS_FN ms_u64 ms_add_u64(ms_u64 a, ms_u64 b) { return ms_term(a) + ms_term(b); }
 MS_FN ms_u64 ms_subtract_u64(ms_u64 a, ms_u64 b) { return ms_term(a) - ms_term(b); }

@@ -3,6 +3,7 @@
 //
 // A thread takes MS_WIDTH columns of one sequence. A reduction may instead (unless MS_ONE_RUN) cut
 // each sequence into runs, one for each of `lanes` neighbouring threads, which join their totals.
+// A lone column is taken in packs of MS_PACK rows.
 
 namespace ms {
 
@@ -14,23 +15,61 @@ struct ShortScan {
   MS_READ_OPERANDS(MS_SHORT_INPUT)
   ShortStage<operand::y0, MS_REDUCES> y0{job, tile};
 
-  MS_DEVICE void take_pack(Walkers &walkers, int sequence, int position, int column,
-                           bool first) const {
-    Packs<MS_PACK * MS_WIDTH> packs;
-    int row = sequence * tile.length + position;
-#define MS_SHORT_LOAD(name) name.load(row, position, column, packs.name);
-    MS_READ_OPERANDS(MS_SHORT_LOAD)
+  // COUNT packs of ROWS rows. The result may lie where an input does, so all are read first.
+  template <int COUNT, int ROWS>
+  MS_DEVICE void take_packs(Walkers &walkers, int sequence, int &position, int column,
+                            bool first = false) const {
+    Packs<ROWS * MS_WIDTH> packs[COUNT];
+    int start = sequence * tile.length;
 #pragma unroll
-    for (int down = 0; down < MS_PACK; down++) {
-      MS_EACH_COLUMN (across) {
-        int i = down * MS_WIDTH + across;
-        ms_place at = {tile.row + row + down, column + across, first && !down, false};
-        packs.set_outputs(i, ms_walk(&context, &job, &walkers.column[across], packs.inputs(i),
-                                     packs.marks<ms_marks>(i), at, true));
-      }
+    for (int pack = 0; pack < COUNT; pack++) {
+      int ahead = position + pack * ROWS;
+#define MS_SHORT_LOAD(name) name.load(start + ahead, ahead, column, packs[pack].name);
+      MS_READ_OPERANDS(MS_SHORT_LOAD)
     }
-#define MS_SHORT_STORE(name) name.store(row, column, packs.name);
-    MS_EACH_OUTPUTS(MS_SHORT_STORE)
+#pragma unroll
+    for (int pack = 0; pack < COUNT; pack++, position += ROWS) {
+#pragma unroll
+      for (int i = 0; i < ROWS * MS_WIDTH; i++) {
+        int down = i / MS_WIDTH, across = i % MS_WIDTH;
+        ms_place at = {tile.row + start + position + down, column + across, first && !down, false};
+        packs[pack].set_outputs(i, ms_walk(&context, &job, &walkers.column[across],
+                                           packs[pack].inputs(i),
+                                           packs[pack].template marks<ms_marks>(i), at, true));
+      }
+#define MS_SHORT_STORE(name) name.store(start + position, column, packs[pack].name);
+      MS_EACH_OUTPUTS(MS_SHORT_STORE)
+    }
+  }
+
+  template <int COUNT, int ROWS>
+  MS_DEVICE void take_until(Walkers &walkers, int sequence, int &position, int end,
+                            int column) const {
+#pragma unroll 1
+    while (position + COUNT * ROWS <= end)
+      take_packs<COUNT, ROWS>(walkers, sequence, position, column);
+  }
+
+  // The rows to take one at a time, so that the packs that follow are aligned.
+  MS_DEVICE unsigned rows_before_packs(int sequence, int position) const {
+    return (job.frame.phase - (unsigned)tile.row - sequence * tile.length - position) % MS_PACK;
+  }
+
+  // Sequences may be MS_RAGGED, and not whole packs. Or they may all start in the same banks, so
+  // that every second thread had better go a pack ahead (MS_STAGGERED).
+  MS_DEVICE Total total_run(int sequence, int position, int end, int column) const {
+    Walkers walkers = {};
+    take_packs<1, MS_RAGGED ? 1 : MS_PACK>(walkers, sequence, position, column, position == 0);
+    if constexpr (MS_RAGGED)
+      take_until<1, 1>(walkers, sequence, position,
+                       ms_min_u32(position + rows_before_packs(sequence, position), end), column);
+    if constexpr (MS_STAGGERED)
+      if (threadIdx.x % 2) take_packs<1, MS_PACK>(walkers, sequence, position, column);
+    if constexpr (MS_PLAIN_UNROLL > 1)
+      take_until<MS_PLAIN_UNROLL, MS_PACK>(walkers, sequence, position, end, column);
+    take_until<1, MS_PACK>(walkers, sequence, position, end, column);
+    if constexpr (MS_RAGGED) take_until<1, 1>(walkers, sequence, position, end, column);
+    return walkers.total();
   }
 
   MS_DEVICE void end_sequences(const Total &total, int sequence, int column) const {
@@ -50,25 +89,10 @@ struct ShortScan {
     int runs = MS_ONE_RUN ? 1 : small_quotient(tile.length - 1, job.frame.run) + 1;
     int start = MS_ONE_RUN ? 0 : ms_min_u32(run, runs - 1) * job.frame.run;
     int end = MS_ONE_RUN ? tile.length : ms_min_u32(start + job.frame.run, tile.length);
-    Walkers walkers = {};
-    take_pack(walkers, sequence, start, column, start == 0);
-    constexpr int UNROLL = MS_PLAIN_UNROLL;
-#pragma unroll(UNROLL)
-    for (int position = start + MS_PACK; position < end; position += MS_PACK)
-      take_pack(walkers, sequence, position, column, false);
-    Total total = walkers.total();
+    Total total = total_run(sequence, start, end, column);
     if (!MS_ONE_RUN)
       total = scan_lanes({context, MS_WIDTH}, total, lane() - run, lane() - run + runs);
     if (real && run == runs - 1) end_sequences(total, sequence, column);
-  }
-
-  // Sequences of bytes that lie 2 or 4 apart are an odd number of words apart, and so never meet in
-  // a bank. Neighbouring threads take those.
-  MS_DEVICE unsigned staggered(unsigned number) const {
-    unsigned step = job.frame.stagger, each = small_quotient(tile.sequences, step);
-    if (number >= each * step) return number;
-    unsigned phase = small_quotient(number, each);
-    return (number - phase * each) * step + phase;
   }
 
   MS_DEVICE void walk_all() const {
@@ -78,7 +102,6 @@ struct ShortScan {
 #pragma unroll 1
     for (unsigned next = threadIdx.x >> shift; next - own < count; next += MS_THREADS >> shift) {
       unsigned number = ms_min_u32(next, count - 1);
-      if (MS_STAGGERED) number = staggered(number);
       unsigned sequence = MS_HAS_COLUMNS ? small_quotient(number, packs) : number;
       walk(sequence, (number - sequence * packs) * MS_WIDTH, threadIdx.x & (lanes - 1),
            next < count);

@@ -1,8 +1,8 @@
 // One operand's part of a tile of whole sequences, and its way to and from shared memory.
 //
 // It lies row by row with no gaps. One piece of memory (MS_FLAT) moves as it lies, even if its rows
-// run backwards (MS_MIRRORED). Other views move element by element. Every thread of the block calls
-// `move`.
+// run backwards (MS_MIRRORED). Other views move element by element. A scan's result takes the stage
+// of an input that lies as it does. Every thread of the block calls `move`.
 
 namespace ms {
 
@@ -20,12 +20,15 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   const ShortTile &tile;
   int rows;
   char *lowest, *image;
+  unsigned origin; // of the image. Hidden, or loops would add up its terms at each access
 
   MS_DEVICE ShortStage(const ms_job &job, const ShortTile &tile)
       : job(job), tile(tile), rows(tile.sequences * (BY_SEQUENCE ? 1 : tile.length)),
         lowest(global(MIRRORED ? rows - 1 : 0, 0)),
         image(shared_memory() + Operand::STAGE * job.frame.span) {
     if (IS<Operand, MS_FLAT>) image = Slab::image(image, lowest);
+    origin = shared_address(image);
+    MS_OPAQUE("r", origin);
   }
 
   MS_DEVICE char *global(int row, int column) const {
@@ -33,7 +36,8 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   }
 
   MS_DEVICE char *shared(int row, int column) const {
-    return image + ((MIRRORED ? rows - 1 - row : row) * tile.columns + column) * SIZE;
+    return shared_pointer(origin +
+                          ((MIRRORED ? rows - 1 - row : row) * tile.columns + column) * SIZE);
   }
 
   template <bool LOADING> MS_DEVICE void move_elements() const {
@@ -55,10 +59,24 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   }
 
   // A pack is neighbouring columns of a row, or else neighbouring rows of the only column.
+  template <int COUNT> static constexpr int ROWS = COUNT / MS_WIDTH;
+  template <int COUNT>
+  static constexpr bool WHOLE = IS<Operand, MS_PACKED> && (BY_SEQUENCE || ROWS<COUNT> == MS_PACK);
+
+  template <int COUNT> MS_DEVICE char *pack_address(int row, int column) const {
+    return shared(MIRRORED ? row + ROWS<COUNT> - 1 : row, column);
+  }
+
+  template <int COUNT>
+  static MS_DEVICE Pack<Operand, COUNT> as_it_lies(const Pack<Operand, COUNT> &pack) {
+    return MIRRORED && ROWS<COUNT> > 1 ? reversed(pack) : pack;
+  }
+
   template <int COUNT>
   MS_DEVICE void load(int row, int position, int column, Pack<Operand, COUNT> &pack) const {
-    if constexpr (IS<Operand, MS_PACKED>) {
-      load_words<WIDEST_UNIT<sizeof pack>>(pack, shared(row, column));
+    if constexpr (WHOLE<COUNT>) {
+      load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<COUNT>(row, column));
+      pack = as_it_lies(pack);
     } else {
 #pragma unroll
       for (int i = 0; i < COUNT; i++) {
@@ -72,11 +90,14 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
     }
   }
 
-  MS_DEVICE void store(int row, int column, const Pack<Operand, MS_WIDTH> &pack) const {
-    if constexpr (IS<Operand, MS_PACKED>) {
-      store_words<WIDEST_UNIT<sizeof pack>>(shared(row, column), pack);
+  template <int COUNT>
+  MS_DEVICE void store(int row, int column, const Pack<Operand, COUNT> &pack) const {
+    if constexpr (WHOLE<COUNT>) {
+      store_words<WIDEST_UNIT<sizeof pack>>(pack_address<COUNT>(row, column), as_it_lies(pack));
     } else {
-      MS_EACH_COLUMN (i) store_words<UNIT>(shared(row, column + i), pack.item[i]);
+#pragma unroll
+      for (int i = 0; i < COUNT; i++)
+        store_words<UNIT>(shared(row + i / MS_WIDTH, column + i % MS_WIDTH), pack.item[i]);
     }
   }
 };

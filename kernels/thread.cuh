@@ -55,14 +55,20 @@ constexpr int UNROLLED = WORDS <= (MS_LARGE_ACCUMULATOR ? 16 : 66) ? COUNT : 1;
 
 template <class Operand, int COUNT> struct Pack { typename Operand::Element item[COUNT]; };
 
-// A reduction mostly widens or compares its bytes, and the optimiser would take two instructions to
-// free each of a word's middle ones from its neighbours.
-template <class T> constexpr bool TAKEN_APART = false;
 template <class Operand, int COUNT>
-constexpr bool TAKEN_APART<Pack<Operand, COUNT>> = IS<Operand, MS_UNSIGNED_BYTES>;
+MS_DEVICE Pack<Operand, COUNT> reversed(const Pack<Operand, COUNT> &pack) {
+  Pack<Operand, COUNT> other;
+#pragma unroll
+  for (int i = 0; i < COUNT; i++) other.item[i] = pack.item[COUNT - 1 - i];
+  return other;
+}
+
+template <class T, int FLAG> constexpr bool IS_PACK = false;
+template <class Operand, int COUNT, int FLAG>
+constexpr bool IS_PACK<Pack<Operand, COUNT>, FLAG> = IS<Operand, FLAG>;
 
 template <class T> MS_DEVICE void unpack(T &value, const unsigned *words) {
-  if constexpr (TAKEN_APART<T>) {
+  if constexpr (IS_PACK<T, MS_TAKEN_APART>) {
 #pragma unroll
     for (int i = 0; i < sizeof value; i++) value.item[i] = byte_of(words[i / 4], i % 4);
   } else {
@@ -70,34 +76,35 @@ template <class T> MS_DEVICE void unpack(T &value, const unsigned *words) {
   }
 }
 
+// Bytes come out of two words more cheaply than out of one of 64 bits.
+template <int UNIT, int ALIGNMENT> struct LoadedWord : WordOf<UNIT> {};
+template <> struct LoadedWord<8, 1> { using Type = uint2; };
+
 // Both move a value in words of UNIT bytes, which may be wider than its own alignment.
 template <int UNIT, class T> MS_DEVICE void load_words(T &value, const char *from) {
   constexpr int COUNT = sizeof(T) / UNIT;
-  if constexpr (TAKEN_APART<T> && UNIT >= 4) {
+  if constexpr (IS_PACK<T, MS_TAKEN_APART> && UNIT >= 4) {
     unsigned words[sizeof(T) / 4];
     load_words<UNIT>(words, from);
     unpack(value, words);
-  } else if constexpr (UNIT == 8 && alignof(T) == 1) {
-    MS_EACH_PART(i, COUNT, COUNT, {
-      uint2 word = ((const uint2 *)from)[i];
-      memcpy((char *)&value + i * UNIT, &word, UNIT);
-    });
   } else {
     MS_EACH_PART(i, COUNT, COUNT, {
-      Word<UNIT> word = ((const Word<UNIT> *)from)[i];
+      auto word = ((const typename LoadedWord<UNIT, alignof(T)>::Type *)from)[i];
       memcpy((char *)&value + i * UNIT, &word, UNIT);
     });
   }
 }
 
+// Bytes are left for the assembler to gather into a word, which it does best unless they are
+// booleans or the unit is wider.
 template <int UNIT, bool FLEETING = false, class T>
 MS_DEVICE void store_words(char *to, const T &value) {
   constexpr int COUNT = sizeof(T) / UNIT;
   MS_EACH_PART(i, COUNT, COUNT, {
     const ms_u8 *from = (const ms_u8 *)&value + i * UNIT;
-    if constexpr (UNIT == 4 && alignof(T) == 1) {
+    if constexpr (UNIT == 4 && alignof(T) == 1 && !IS_PACK<T, MS_BOOLEANS>) {
       store_word<FLEETING>((FourBytes *)to + i, FourBytes{from[0], from[1], from[2], from[3]});
-    } else if constexpr (UNIT > 4 && alignof(T) == 1) {
+    } else if constexpr (UNIT >= 4 && alignof(T) == 1) {
       unsigned parts[UNIT / 4];
 #pragma unroll
       for (int j = 0; j < UNIT; j += 4)

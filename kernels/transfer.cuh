@@ -80,14 +80,6 @@ template <class Operand, int COUNT> MS_DEVICE char *pack_address(const Share &sh
   return shared_memory() + Operand::STAGE + byte;
 }
 
-template <class Operand, int COUNT>
-MS_DEVICE Pack<Operand, COUNT> reversed(const Pack<Operand, COUNT> &pack) {
-  Pack<Operand, COUNT> other;
-#pragma unroll
-  for (int i = 0; i < COUNT; i++) other.item[i] = pack.item[COUNT - 1 - i];
-  return other;
-}
-
 // Visits the real elements of a pack that is not staged, with their addresses.
 template <class Operand, int COUNT, class Visit>
 MS_DEVICE void visit_unstaged(const ms_job &job, const Tile &tile, const Share &share, int row,
@@ -131,7 +123,7 @@ MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share
 
 template <class Operand, int COUNT>
 MS_DEVICE void store_pack(const ms_job &job, const Tile &tile, const Share &share, int row,
-                          Pack<Operand, COUNT> &pack) {
+                          Pack<Operand, COUNT> pack) {
   if constexpr (IS<Operand, MS_BACKWARDS>) pack = reversed(pack);
   if constexpr (IS<Operand, MS_SWIZZLED>)
     SwizzledRow().store(pack_address<Operand, COUNT>(share, row), pack);
@@ -153,7 +145,7 @@ MS_DEVICE void load_packs(const ms_job &job, const Tile &tile, const Share &shar
 // An output may share its stage with an input: a thread overwrites only what it has read.
 template <int COUNT>
 MS_DEVICE void store_packs(const ms_job &job, const Tile &tile, const Share &share, int row,
-                           Packs<COUNT> &packs) {
+                           const Packs<COUNT> &packs) {
 #define MS_STORE_PACK(name) store_pack(job, tile, share, row, packs.name);
   MS_EACH_OUTPUTS(MS_STORE_PACK)
 }

@@ -51,12 +51,20 @@ describe("an operator", function()
   local Best = ms.struct { { "value", ms.f16 }, { "place", ms.i32 } }
   local names = { Best = Best, plus = ms.fn "a + b" }
 
-  local function is_exact(text, T)
+  local function compiled(text, T)
     local unit = compiler.unit()
     unit:add(ms.fn(text, names), { T, T })
-    unit:add(ms.fn "a / 3", { ms.f32 }) -- as `after` would be
-    return unit:finish().operator_is_exact
+    unit:add(ms.fn "math.max(a / 3, 1)", { ms.f32 }) -- as `after` would be
+    return unit:finish()
   end
+
+  local function is_exact(text, T) return compiled(text, T).operator_is_exact end
+
+  it("is known to compare numbers, or not to", function()
+    assert.is_true(compiled("math.min(a, b)", ms.u8).operator_compares)
+    assert.is_true(compiled("b ~= 0 and b or a", ms.u8).operator_compares)
+    assert.is_false(compiled("plus(a, b) ~ 1", ms.u8).operator_compares)
+  end)
 
   it("is exact if it only chooses among floats", function()
     assert.is_true(is_exact("math.max(a, b)", ms.f32))

@@ -285,7 +285,9 @@ typedef struct ms_program_definition {
   int operator_array_count;
   /* It never rounds a float, so no grouping is more accurate than another. */
   bool operator_is_exact;
-  int cost; /* about how many instructions the functions take, once each; it guides planning */
+  /* These two only guide planning. */
+  bool operator_compares; /* numbers, as a maximum does */
+  int cost;               /* about how many instructions the functions take, once each */
   int fault_count;
   const char *const *faults; /* the message of fault site i + 1 */
 } ms_program_definition;

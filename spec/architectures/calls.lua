@@ -68,6 +68,9 @@ local CALLS = {
   ["a scan of short sequences"] = function()
     return ms.scan, "a + b", zeros({ 900, 7, 6 }, ms.f16), { axis = 2, reverse = true }
   end,
+  ["a count of flags in odd rows"] = function()
+    return ms.reduce, ms.ops.add, flags { 900, 301 }, { axis = 2 }
+  end,
   ["a reduction by key"] = function()
     return ms.reduce, math.max, zeros(100000, ms.u8), { keys = zeros(100000, Affine) }
   end,

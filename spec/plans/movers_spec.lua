@@ -46,6 +46,7 @@ describe("a tile in one piece", function()
   for _, skip in ipairs { 0, 5 } do
     local length = math.floor(rows(u16) / 16) * 16 + 3
     case(("is reversed from an odd length, %d elements in"):format(skip), {
+      plan = { "the first is 13 rows short" },
       call = scan(u16, { length }, { reverse = true, final = true, from = { skip = skip } }),
     })
     case(("is reversed twice from an odd length, %d elements in"):format(skip), {
@@ -67,6 +68,7 @@ describe("a tile in one piece", function()
     })
   end
   case("stays backwards for a wider result, which lingers", {
+    plan = { "goes on while its result is stored" },
     bulk = { "x0:.*backwards", "y0:.*shifted.*backwards" },
     call = function(maker)
       local shape = { rows(u32) }

@@ -6,19 +6,21 @@ local paths = require "spec.plans.paths"
 
 local reduce, scan = paths.reduce, paths.scan
 local u8, u16, u32, u64 = ms.u8, ms.u16, ms.u32, ms.u64
-local SHORT = "one walk through tiles"
+local SHORT, IN_ONE_STAGE = "one walk through tiles", "takes an input's stage"
 
 -- The shape of enough sequences for several tiles, and a last one that is not full.
 local function batch(T, length, columns)
   return { math.floor(300000 / T.size / length / (columns or 1)) + 1, length, columns }
 end
 
+local function way(reverse) return reverse and ", backwards" or "" end
+
 describe("a reduction of short sequences", function()
   local case = paths.declarer(it, pending)
 
   for _, row in ipairs {
     { u32, 3, nil, "1 thread" }, { u32, 100, nil, "4 threads" }, { u32, 5001, nil, "32 threads" },
-    { u8, 20, nil, "1 thread" }, { u8, 1001, nil, "32 threads" }, { u16, 512, nil, "%d threads" },
+    { u8, 20, nil, "1 thread" }, { u8, 1001, nil, "4 threads" }, { u16, 512, nil, "%d threads" },
     { u8, 9, 12, "1 thread" }, { u16, 333, 3, "%d threads" }, { u64, 2, 1000, "1 thread" },
     { ms.vector(u8, 45), 31, nil, "%d threads" }, { ms.vector(u64, 8), 40, 2, "%d threads" },
   } do
@@ -28,22 +30,21 @@ describe("a reduction of short sequences", function()
       call = reduce(T, batch(T, length, columns)),
     })
   end
-  -- Tiles hold numbers of sequences that the step does and does not divide.
+  -- Sequences and their runs start at every place in a word.
   for _, row in ipairs {
-    { u8, 127, 4 }, { u8, 130, 2 }, { u8, 255, 4 }, { ms.vector(u8, 3), 63, 4 },
+    { u8, 17, 0 }, { u8, 130, 1 }, { u8, 255, 2 }, { u8, 2003, 3 }, { u16, 101, 1 },
+    { ms.vector(u8, 3), 63, 1 }, { ms.vector(u16, 3), 301, 0 },
   } do
-    local T, length, step = row[1], row[2], row[3]
-    case(("staggers sequences of %d elements of %d bytes"):format(length, T.size), {
-      plan = { SHORT, ("sequences %d apart"):format(step) },
-      call = reduce(T, batch(T, length), { reverse = length == 255 }),
-    })
+    local T, length, skip = row[1], row[2], row[3]
+    for _, reverse in ipairs { false, true } do
+      case(("reads %d elements of %d bytes as words%s"):format(length, T.size, way(reverse)), {
+        plan = { SHORT, "packs of [24]\n", "x0:.*together" },
+        call = reduce(T, batch(T, length), { reverse = reverse, from = { skip = skip } }),
+      })
+    end
   end
-  case("staggers fewer sequences than its step", {
-    plan = { SHORT, "4 apart" },
-    call = reduce(u8, { 3, 127 }),
-  })
   case("reads packs that are not aligned", {
-    plan = { SHORT, "x0:.*one piece\n", "y0:.*one piece" },
+    plan = { SHORT, "x0:.*one piece, taken apart", "y0:.*one piece" },
     call = reduce(u8, batch(u8, 400), { from = { skip = 3 }, to = { skip = 7 }, init = 77 }),
   })
   case("goes backwards", {
@@ -116,17 +117,62 @@ describe("a scan of short sequences", function()
     plan = { SHORT },
     call = scan(u8, batch(u8, 100), { axis = 2, reverse = true }),
   })
+  for _, row in ipairs {
+    { u8, 17, 0 }, { u8, 301, 1 }, { u8, 750, 2 }, { u8, 127, 3 }, { u16, 301, 1 },
+    { ms.vector(u8, 3), 101, 1 }, { ms.vector(u8, 13), 18, 2 }, { u8, 48, 0 }, { u16, 200, 0 },
+  } do
+    local T, length, layout = row[1], row[2], { skip = row[3] }
+    for _, reverse in ipairs { false, true } do
+      case(("takes %d elements of %d bytes as words%s"):format(length, T.size, way(reverse)), {
+        plan = { SHORT, "x0:.*together", "y0:.*together", IN_ONE_STAGE },
+        call = scan(T, batch(T, length),
+          { axis = 2, reverse = reverse, from = layout, to = layout }),
+      })
+    end
+  end
+  case("gives a stage of its own to a result that is aligned otherwise", {
+    plan = { SHORT, "packs of 4", "x0:.*together", "y0:.*one piece\n" },
+    call = scan(u8, batch(u8, 301), { axis = 2, from = { skip = 1 }, to = { skip = 2 } }),
+  })
+  case("writes odd rows of a slice one by one", {
+    plan = { SHORT, "packs of 4", "x0:.*together", "y0:.*1 byte at a time\n" },
+    call = scan(u8, batch(u8, 301), { axis = 2, to = { strides = { 303, 1 } } }),
+  })
+  for _, length in ipairs { 128, 256, 768 } do
+    case(("staggers threads along %d bytes"):format(length), {
+      plan = { SHORT, "a pack ahead" },
+      call = scan(u8, batch(u8, length), { axis = 2, exclusive = true, init = 9, final = true }),
+    })
+  end
+  for _, T in ipairs { u8, ms.i8 } do
+    case(("walks longer rows of %s once, where they are compared"):format(tostring(T)), {
+      plan = { SHORT },
+      call = function(maker)
+        return ms.scan, "b < 9 and b or a", maker:view(T, batch(T, 1501)), { axis = 2 }
+      end,
+    })
+  end
+  case("widens bytes, with positions, heads and an input that repeats", {
+    plan = { SHORT, "packs of 4", "y0:.*together" },
+    call = function(maker)
+      local shape = batch(u8, 151)
+      local inputs = { maker:view(u8, shape, { skip = 4 }), ms.index(2), maker:view(u16, { 151 }) }
+      return ms.scan, paths.operator(u32), inputs,
+        { axis = 2, before = "ms.u32(a * b + c)", heads = maker:flags(151, 20) }
+    end,
+  })
   case("lets 16-bit elements share banks a little", {
     plan = { SHORT },
     call = scan(u16, batch(u16, 7, 3), { axis = 2, reverse = true }),
   })
   for why, row in pairs {
-    ["bytes would share their banks"] = { u8, 16 },
+    ["bytes would share their banks"] = { u8, 12 * 4, 3 },
+    ["bytes that only wrap are in long rows"] = { u8, 1501 },
     ["too few would fit a tile"] = { ms.vector(u32, 9), 63 },
   } do
     case("is not used where " .. why, {
       plan = { "through shared memory" },
-      call = scan(row[1], batch(row[1], row[2]), { axis = 2 }),
+      call = scan(row[1], batch(row[1], row[2], row[3]), { axis = 2 }),
     })
   end
 end)

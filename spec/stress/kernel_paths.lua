@@ -223,7 +223,15 @@ case("a reduction of ragged rows of bytes", function(device)
   return ms.reduce(ms.ops.add, x, { axis = 2 })
 end)
 
-case("a reduction of staggered sequences", function(device)
+case("odd rows of bytes, as words in one stage", function(device)
+  return sum(data(device, { 601, 127 }, ms.u8), { axis = 2, reverse = true })
+end)
+
+case("rows of bytes, with every second thread ahead", function(device)
+  return ms.scan(ms.ops.max, data(device, { 601, 128 }, ms.i8), { axis = 2 })
+end)
+
+case("a reduction of odd rows of bytes", function(device)
   return ms.reduce(ms.ops.add, data(device, { 601, 127 }, ms.u8), { axis = 2 })
 end)
 

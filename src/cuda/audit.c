@@ -8,7 +8,6 @@
 /* An instruction is two 64-bit words. These fields were read from nvdisasm's listings. */
 enum {
   OPCODE_MASK = 0x1FF, /* in the first word */
-  OPCODE_IDP = 0x026,
   OPCODE_VIMNMX = 0x048,
   RELU = 0x1000, /* in the second */
   NO_PREDICATES = 0x7E0000,
@@ -17,10 +16,7 @@ enum {
 /* For sm_90 to sm_103, ptxas turns `r = max(min(a, b), 0); r == b` into one VIMNMX.RELU that also
  * sets a predicate, and the predicate is not `r == b`. The guard keeps clamps out of that form,
  * and is used wherever a VIMNMX sets one. But an optimiser can also find a clamp in shifts and
- * masks.
- *
- * NVVM gathers narrow products and a 32-bit term of a 64-bit sum into one IDP, which overflows at
- * 32 bits. */
+ * masks. */
 static unsigned audit_code(const char *code, size_t size, int architecture) {
   bool fuses_wrongly = architecture >= 90 && architecture < 110;
   unsigned defences = 0;
@@ -30,7 +26,6 @@ static unsigned audit_code(const char *code, size_t size, int architecture) {
     bool compares =
         (words[0] & OPCODE_MASK) == OPCODE_VIMNMX && (words[1] & NO_PREDICATES) != NO_PREDICATES;
     if (fuses_wrongly && compares) defences |= words[1] & RELU ? MS_UNOPTIMISED : MS_GUARD_ORDER;
-    if ((words[0] & OPCODE_MASK) == OPCODE_IDP) defences |= MS_GUARD_SUMS;
   }
   return defences;
 }
@@ -71,11 +66,21 @@ static bool receives_signed_byte(const char *ptx) {
   return false;
 }
 
+/* NVVM gathers narrow products and a 32-bit term of a 64-bit sum into a dot product, which
+ * overflows at 32 bits. Those of byte_of in kernels/hardware.cuh are sound. */
+static bool has_dot_product(const char *ptx) {
+  static const char SOUND[] = "dp4a.u32.u32 /* a byte */";
+  for (const char *found = strstr(ptx, "dp4a."); found; found = strstr(found + 1, "dp4a."))
+    if (strncmp(found, SOUND, strlen(SOUND)) != 0) return true;
+  return strstr(ptx, "dp2a.");
+}
+
 /* ptxas forgets that the lowest integer is its own negative, and leaves no trace in the cubin. It
  * drops tests of the sign of an `abs`, which NVVM finds in shifts and masks, and it widens a 16-bit
  * negation without wrapping it. Each guard keeps NVVM from most such instructions. */
 static unsigned audit_ptx(const char *ptx, unsigned defences) {
   unsigned needed = receives_signed_byte(ptx) ? MS_UNOPTIMISED : 0;
+  if (has_dot_product(ptx)) needed |= MS_GUARD_SUMS;
   if (strstr(ptx, "abs.s32") || strstr(ptx, "abs.s64")) needed |= escalate(defences, MS_GUARD_SUMS);
   if (strstr(ptx, "abs.s16") || strstr(ptx, "neg.s16"))
     needed |= escalate(defences, MS_GUARD_NARROWING);

@@ -41,7 +41,9 @@ static void read_numbers(lua_State *lua, ms_program_definition *definition) {
   }
   lua_getfield(lua, DEFINITION, "operator_is_exact");
   definition->operator_is_exact = lua_toboolean(lua, -1);
-  lua_pop(lua, 3);
+  lua_getfield(lua, DEFINITION, "operator_compares");
+  definition->operator_compares = lua_toboolean(lua, -1);
+  lua_pop(lua, 4);
   definition->values_size = optional_count(lua, "values_size");
   definition->array_count = optional_count(lua, "array_count");
   definition->operator_values_size = optional_count(lua, "operator_values_size");

@@ -31,6 +31,7 @@ static const struct {
                {MS_SHIFTED, "shifted into alignment"},
                {MS_MIRRORED, "mirrored"},
                {MS_BACKWARDS, "taken backwards"},
+               {MS_TAKEN_APART, "taken apart"},
                {MS_SWIZZLED, "swizzled"},
                {MS_PREFETCH_SPAN, "prefetched by tiles"},
                {MS_PREFETCH_LINES, "prefetched by cache lines"}};
@@ -103,7 +104,21 @@ static void describe_chains(ms_text *text, const ms_plan *plan) {
   if (frame->receipts)
     ms_text_format(text, "each chain posts in a ring of %d tiles\n", 1 << frame->ring_bits);
   if (variant->holds) ms_text_format(text, "each waits in registers while the next is totalled\n");
+  if (frame->shortfall) ms_text_format(text, "the first is %lld rows short\n", frame->shortfall);
   if (frame->window) ms_text_format(text, "at most %lld tiles load at once\n", frame->window);
+}
+
+static void describe_short_walks(ms_text *text, const ms_plan *plan) {
+  const ms_variant *variant = &plan->variant;
+  ms_text_format(text, "%d thread%s to a sequence, in runs of %d and packs of %d\n",
+                 plan->frame.lanes, plural(plan->frame.lanes), plan->frame.run, variant->pack);
+  if (variant->staggered) ms_text_format(text, "every second thread goes a pack ahead\n");
+  for (int i = 0, unused = 0; i < variant->operand_count; i++) {
+    const ms_access *access = &variant->access[i];
+    if (!(access->flags & MS_STAGED)) continue;
+    if (access->stage < unused) ms_text_format(text, "the result takes an input's stage\n");
+    unused = access->stage + 1;
+  }
 }
 
 static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *plan) {
@@ -118,13 +133,10 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
     describe_chains(text, plan);
   if (variant->algorithm == MS_ALGORITHM_SMALL)
     ms_text_format(text, "each tile joins the totals of all those above it\n");
-  if (variant->algorithm == MS_ALGORITHM_SHORT)
-    ms_text_format(text, "%d thread%s to a sequence, in runs of %d\n", plan->frame.lanes,
-                   plural(plan->frame.lanes), plan->frame.run);
-  if (variant->staggered && variant->algorithm == MS_ALGORITHM_SHORT)
-    ms_text_format(text, "neighbouring threads take sequences %d apart\n", plan->frame.stagger);
+  if (variant->algorithm == MS_ALGORITHM_SHORT) describe_short_walks(text, plan);
   if (variant->staggered && variant->algorithm == MS_ALGORITHM_PANELS)
     ms_text_format(text, "each warp takes every fourth pack\n");
+  if (variant->lingers) ms_text_format(text, "a block goes on while its result is stored\n");
   if (variant->patched)
     ms_text_format(text, "each block takes a patch of %lld bands by %d packs\n",
                    plan->frame.band_rows.value, plan->frame.packs);

@@ -154,12 +154,25 @@ static void plan_check(const ms_task *task, ms_plan *plan) {
   plan->blocks = task->target.architecture ? MS_CHECK_SAMPLES / CHECK_THREADS : 1;
 }
 
-static bool reduces_unsigned_bytes(const ms_task *task, const ms_operand *operand) {
-  return task->emit == MS_EMIT_LAST && operand->slot < MS_SLOT_KEYS &&
-         task->program->definition.inputs[operand->slot - MS_SLOT_INPUT] == ms_type_scalar(MS_U8);
+bool ms_takes_bytes_apart(const ms_task *task, const ms_operand *operand) {
+  const ms_program_definition *definition = &task->program->definition;
+  if (!task->length || operand->slot >= MS_SLOT_KEYS) return false;
+  const ms_type *type = definition->inputs[operand->slot - MS_SLOT_INPUT];
+  bool integers = type == ms_type_scalar(MS_U8) || type == ms_type_scalar(MS_I8);
+  if (!integers && type != ms_type_scalar(MS_BOOL)) return false;
+  bool wraps = integers && type == definition->accumulator && !definition->operator_compares;
+  return task->emit == MS_EMIT_LAST || (task->emit == MS_EMIT_EACH && !wraps);
 }
 
-static ms_access plain_access(const ms_task *task, const ms_operand *operand) {
+/* Threads that walk whole sequences keep many rows in flight, which must stay in words. */
+static int describe_bytes(const ms_task *task, int algorithm, const ms_operand *operand) {
+  if (!task->length || !task->target.architecture || algorithm == MS_ALGORITHM_SERIAL) return 0;
+  if (ms_takes_bytes_apart(task, operand)) return MS_TAKEN_APART;
+  bool booleans = task->program->definition.outputs[0] == ms_type_scalar(MS_BOOL);
+  return booleans && operand->slot == MS_SLOT_OUTPUT ? MS_BOOLEANS : 0;
+}
+
+static ms_access plain_access(const ms_task *task, int algorithm, const ms_operand *operand) {
   ms_access access = {.slot = (uint8_t)operand->slot,
                       .row_rank = (uint8_t)operand->row_rank,
                       .column_rank = (uint8_t)operand->column_rank,
@@ -168,7 +181,7 @@ static ms_access plain_access(const ms_task *task, const ms_operand *operand) {
   if (task->target.architecture) access.flags |= operand->repeats;
   if (!ms_operand_moves(task, operand)) return access;
   int size = operand->region.element_size;
-  if (reduces_unsigned_bytes(task, operand)) access.flags |= MS_UNSIGNED_BYTES;
+  access.flags |= describe_bytes(task, algorithm, operand);
   if (operand->column_rank) {
     if (operand->steps[operand->row_rank].stride == size) access.flags |= MS_DENSE_COLUMNS;
   } else if (operand->steps[0].stride == size) {
@@ -210,7 +223,7 @@ ms_status ms_plan_task(const ms_task *task, ms_algorithm algorithm, ms_plan *pla
   variant->has_columns = task->columns > 1 && task->length;
   variant->operand_count = (uint8_t)task->operand_count;
   for (int i = 0; i < task->operand_count; i++)
-    variant->access[i] = plain_access(task, &task->operands[i]);
+    variant->access[i] = plain_access(task, algorithm, &task->operands[i]);
   describe_options(task, variant);
   plan->epochs = 1;
   plan->frame.rows = task->rows;

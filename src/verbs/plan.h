@@ -36,7 +36,7 @@ typedef struct ms_variant {
       init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched;
   bool lingers;      /* see await_stores in kernels/transfer.cuh */
   bool starts_short; /* the first tile may have fewer rows */
-  bool staggered;    /* a warp takes every second or fourth item, which lie in different banks */
+  bool staggered;    /* neighbouring threads keep apart, so as to reach different banks */
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
   int32_t tile_rows, tile_columns, turn_rows, hosted_bytes;
@@ -89,9 +89,6 @@ static inline int ms_widest_unit(uint64_t bits) { return 1 << __builtin_ctzll(bi
 /* Whether the number of results depends on the data. */
 static inline bool ms_sifts(int emit) { return emit == MS_EMIT_SEGMENTS || emit == MS_EMIT_KEPT; }
 
-/* Whether kernels/bulk.cuh can reverse elements of this size. */
-static inline bool ms_can_mirror(int size) { return 8 % size == 0; }
-
 /* Whether it has memory that the kernel touches at every element. */
 static inline bool ms_operand_moves(const ms_task *task, const ms_operand *operand) {
   return !operand->position && ms_slot_travels(operand->slot, task->emit);
@@ -115,6 +112,9 @@ bool ms_task_anchors(const ms_task *task);      /* see MS_ANCHORED in kernels/wa
  * few rows short, the others are as aligned as the arrays, and need no shifting. */
 bool ms_may_start_short(const ms_task *task);
 int ms_shortfall(const ms_task *task); /* those rows, or 0. They never add a tile */
+/* Whether it is an input of bytes that are widened or compared, and so must each be freed from its
+ * neighbours. Those that only wrap need not be. */
+bool ms_takes_bytes_apart(const ms_task *task, const ms_operand *operand);
 /* Whether it has columns, but lies closest along rows. */
 bool ms_operand_lies_down(const ms_operand *operand);
 /* Whether some input of a scan has columns, but lies closest from one sequence to the next. */

@@ -65,6 +65,9 @@ static bool may_stay_backwards(const ms_task *task, const int *owners, int numbe
   return !ms_sifts(task->emit);
 }
 
+/* Whether kernels/bulk.cuh can reverse elements of this size. */
+static bool can_mirror(int size) { return 8 % size == 0; }
+
 static int choose_bulk(const ms_task *task, const int *owners, int number,
                        const ms_variant *variant) {
   const ms_operand *operand = &task->operands[number];
@@ -75,7 +78,7 @@ static int choose_bulk(const ms_task *task, const int *owners, int number,
   if (access->flags & MS_FLAT) return MS_BULK | MS_SHIFTED;
   bool stays = may_stay_backwards(task, owners, number);
   if (!lies_backwards(task, operand) || variant->tile_columns != task->columns ||
-      !(stays || ms_can_mirror(size)))
+      !(stays || can_mirror(size)))
     return 0;
   bool shifted =
       ((uintptr_t)(operand->region.data + size) | (uintptr_t)ms_shortfall(task) * size) % 16;

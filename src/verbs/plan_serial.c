@@ -46,7 +46,6 @@ static void choose_reducing_packs(const ms_task *task, ms_variant *variant) {
   variant->ragged = width > 0;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
-    variant->access[i].flags &= ~MS_UNSIGNED_BYTES; /* rows in flight must stay in words */
     if (variant->access[i].flags & MS_PACKED || !can_shift(task, operand) ||
         variant->width * operand->region.element_size % MS_WORD_BYTES)
       continue;

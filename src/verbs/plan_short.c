@@ -6,17 +6,20 @@
 #include <stdlib.h>
 
 enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64 };
-enum { MOST_RUN_BYTES = 192, MOST_PACK_BYTES = 192, MOST_SCANNED_LENGTH = 128, UNROLL = 4 };
-enum { FEW_TURNS = 2, TOLERABLE_TURNS = 4, SHORT_RUN = 16 /* which is not worth cutting */ };
+enum { MOST_RUN_BYTES = 192, MOST_RAGGED_RUN_BYTES = 256, SHORT_RUN = 16 /* not worth cutting */ };
+enum { MOST_PACK_BYTES = 192, UNROLL = 4, MOST_UNROLLED_BYTES = 32 /* of a pack's results */ };
+enum { MOST_SCANNED_LENGTH = 128, MOST_LENGTH_IN_PACKS = 1700 };
+enum { FEW_TURNS = 2, TOLERABLE_TURNS = 4, FEWEST_STAGGERED_PACKS = 8 };
 enum { FEWEST_BUSY_THREADS = 28, FEWEST_THREADS_FOR_BYTES = 40, LONG_RUN_OF_BYTES = 64 };
-enum { LEAST_STAGGERED_BYTES = 40, MOST_STAGGERED_BYTES = 400, MOST_STAGGERED_ROWS = 280 };
+enum { FEWEST_THREADS_TAKING_APART = 10 /* for bytes that two walks would have to take apart */ };
 
 /* How threads share out a sequence. */
 typedef struct cut {
   int width, pack; /* the columns and the rows that a thread takes at once */
   int lanes, run;  /* the threads for those columns, and the rows for each */
   int turns;       /* that a warp's access to shared memory takes */
-  int step;        /* between neighbouring threads' sequences, if they are staggered */
+  bool ragged;     /* sequences are not whole packs */
+  bool staggered;  /* every second thread is a pack ahead */
 } cut;
 
 static bool is_reduction(const ms_task *task) { return task->emit == MS_EMIT_LAST; }
@@ -48,13 +51,19 @@ static const ms_operand *main_input(const ms_task *task) {
   return largest;
 }
 
-static int64_t sequences_in_a_tile(const ms_task *task) {
+/* Whether a scan's result could take over the main input's stage, if it lay alike. */
+static bool may_share_stage(const ms_task *task) {
+  return !is_reduction(task) && main_input(task)->region.element_size ==
+                                    ms_type_size(task->program->definition.outputs[0]);
+}
+
+static int64_t sequences_in_a_tile(const ms_task *task, bool sharing) {
   int64_t room = TILE_BYTES;
   int64_t bytes = 0;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     int64_t size = operand->region.element_size;
-    if (!is_staged(task, operand)) continue;
+    if (!is_staged(task, operand) || (sharing && ms_slot_is_output(operand->slot))) continue;
     if (size > MOST_ELEMENT_BYTES) return 0;
     room -= MS_STAGE_SLACK * size;
     bytes += size * (ms_operand_moves(task, operand) ? task->length : 1);
@@ -72,7 +81,7 @@ static int count_turns(const ms_task *task, int size, cut cut) {
   int visits[MS_WARP] = {0};
   int most = 0;
   for (int thread = 0; thread < banks; thread++) {
-    int position = thread % cut.lanes * cut.run;
+    int position = thread % cut.lanes * cut.run + (cut.staggered && thread % 2) * cut.pack;
     int column = thread / cut.lanes * cut.width;
     int word = ((column / columns * length + position) * columns + column % columns) * size / unit;
     int bank = word % banks;
@@ -83,15 +92,18 @@ static int count_turns(const ms_task *task, int size, cut cut) {
   return most;
 }
 
-/* Only two sizes of pack, since each is another kernel. */
-static int choose_pack(const ms_task *task, int size) {
-  if (!is_reduction(task) || task->columns > 1) return 1;
-  int64_t held = ms_clamp(ms_bytes_read(task), ms_accumulator_size(task), INT32_MAX);
-  for (int bytes = MS_CHUNK_BYTES; bytes >= MS_WORD_BYTES; bytes /= 4)
-    if (bytes % size == 0 && task->length * size % bytes == 0 &&
-        bytes / size * held <= MOST_PACK_BYTES)
-      return bytes / size;
-  return 1;
+/* Rows that make a chunk or a word, if they divide the length: each size is another kernel. Or else
+ * the fewest that make whole words. A scan of words needs no packs. */
+static int choose_pack(const ms_task *task) {
+  int size = main_input(task)->region.element_size;
+  if (task->columns > 1 || (!is_reduction(task) && size % MS_WORD_BYTES == 0)) return 1;
+  int64_t most =
+      MOST_PACK_BYTES / ms_clamp(ms_heavier_bytes(task), ms_accumulator_size(task), INT32_MAX);
+  int chunk = MS_CHUNK_BYTES % size ? 0 : MS_CHUNK_BYTES / size;
+  if (chunk && chunk <= most && task->length % chunk == 0) return chunk;
+  int words = MS_WORD_BYTES / ms_widest_unit((uint64_t)size | MS_WORD_BYTES);
+  bool pays = task->length >= SHORT_RUN || task->length % words == 0;
+  return size < MS_CHUNK_BYTES && words <= most && pays ? words : 1;
 }
 
 /* An odd number of words or packs, so that a sequence's runs start in different banks. */
@@ -101,33 +113,19 @@ static int choose_run(const ms_task *task, int size, cut cut) {
   return (int)((ms_divide_up(task->length, cut.lanes * step) | 1) * step);
 }
 
-/* Each byte takes an access, so long runs of them can afford no conflicts at all. */
+/* Each byte takes an access, so long runs of them can afford no conflicts at all. A ragged run has
+ * two slow ends, and is better left long. */
 static int tolerable_turns(int size, cut best, cut latest) {
-  if (best.run <= SHORT_RUN) return TOLERABLE_TURNS;
+  if (best.run <= SHORT_RUN || best.ragged) return TOLERABLE_TURNS;
   bool bytes = best.width * best.pack * size % 2;
   return bytes && latest.run * size > LONG_RUN_OF_BYTES ? 1 : FEW_TURNS;
 }
 
-static bool suits_staggering(const ms_task *task, int size) {
-  int64_t bytes = task->length * size;
-  return is_reduction(task) && task->columns == 1 && size % 2 && bytes % MS_WORD_BYTES &&
-         bytes >= LEAST_STAGGERED_BYTES && bytes <= MOST_STAGGERED_BYTES &&
-         task->length <= MOST_STAGGERED_ROWS;
-}
-
-/* The fewest lanes that keep a block's threads busy, and mostly in different banks. */
-static cut choose_cut(const ms_task *task) {
-  int size = is_reduction(task) ? main_input(task)->region.element_size : ms_largest_element(task);
-  int width = size < MS_WORD_BYTES && MS_WORD_BYTES % size == 0 ? MS_WORD_BYTES / size : 1;
-  if (task->columns % width || width * ms_accumulator_size(task) > MOST_ELEMENT_BYTES) width = 1;
-  cut best = {width, choose_pack(task, size), 1, (int)task->length, 0, 0};
-  if (suits_staggering(task, size)) {
-    best.step = task->length % 2 ? 4 : 2;
-    return best;
-  }
-  best.turns = count_turns(task, size, best);
-  for (cut cut = best; is_reduction(task) && cut.lanes < MS_WARP;) {
-    bool idle = best.run * width * size > MOST_RUN_BYTES;
+/* Into the fewest lanes that keep a block's threads busy, and mostly in different banks. */
+static cut cut_reduction(const ms_task *task, int size, cut best) {
+  int most_bytes = best.ragged ? MOST_RAGGED_RUN_BYTES : MOST_RUN_BYTES;
+  for (cut cut = best; cut.lanes < MS_WARP;) {
+    bool idle = best.run * best.width * size > most_bytes;
     if (!idle && best.turns <= tolerable_turns(size, best, cut)) break;
     cut.lanes *= 2;
     cut.run = choose_run(task, size, cut);
@@ -137,36 +135,97 @@ static cut choose_cut(const ms_task *task) {
   return best;
 }
 
+static cut choose_cut(const ms_task *task) {
+  int size = is_reduction(task) ? main_input(task)->region.element_size : ms_largest_element(task);
+  int width = size < MS_WORD_BYTES && MS_WORD_BYTES % size == 0 ? MS_WORD_BYTES / size : 1;
+  if (task->columns % width || width * ms_accumulator_size(task) > MOST_ELEMENT_BYTES) width = 1;
+  cut cut = {.width = width, .pack = choose_pack(task), .lanes = 1, .run = (int)task->length};
+  cut.ragged = cut.run % cut.pack != 0;
+  cut.turns = count_turns(task, size, cut);
+  if (is_reduction(task)) return cut_reduction(task, size, cut);
+  cut.staggered = cut.turns > TOLERABLE_TURNS && cut.pack > 1 && !cut.ragged &&
+                  cut.run >= FEWEST_STAGGERED_PACKS * cut.pack;
+  if (cut.staggered) cut.turns = count_turns(task, size, cut);
+  return cut;
+}
+
 /* A scan cannot cut its sequences, so a tile must hold enough, and they must lie well. Parts of
  * words take more accesses for the same bytes, so each can afford fewer turns. */
 static bool needs_no_cutting(const ms_task *task) {
   cut cut = choose_cut(task);
-  int unit = ms_widest_unit((uint64_t)cut.width * ms_largest_element(task));
-  int64_t busy = sequences_in_a_tile(task) * task->columns / cut.width;
+  if (cut.pack == 1 && task->length > MOST_SCANNED_LENGTH) return false;
+  int unit = ms_widest_unit((uint64_t)cut.width * cut.pack * ms_largest_element(task));
+  int64_t busy = sequences_in_a_tile(task, may_share_stage(task)) * task->columns / cut.width;
   if (unit == 1) return cut.turns == 1 && busy >= FEWEST_THREADS_FOR_BYTES;
-  return cut.turns <= ms_clamp(unit + 1, FEW_TURNS, TOLERABLE_TURNS) && busy >= FEWEST_BUSY_THREADS;
+  bool costly = cut.pack > 1 && ms_takes_bytes_apart(task, main_input(task));
+  return cut.turns <= ms_clamp(unit + 1, FEW_TURNS, TOLERABLE_TURNS) &&
+         busy >= (costly ? FEWEST_THREADS_TAKING_APART : FEWEST_BUSY_THREADS);
+}
+
+/* Floats are added in order, so only a few. And a small array is sooner done by more threads. */
+static bool is_short_enough_to_scan(const ms_task *task) {
+  return task->length <= MOST_SCANNED_LENGTH ||
+         (task->length <= MOST_LENGTH_IN_PACKS && !task->program->rounds_floats &&
+          !ms_suits_small(task));
 }
 
 bool ms_suits_short(const ms_task *task) {
-  bool scan = task->emit == MS_EMIT_EACH && task->length <= MOST_SCANNED_LENGTH;
+  bool scan = task->emit == MS_EMIT_EACH && is_short_enough_to_scan(task);
   if (!(scan || is_reduction(task)) || task->length < 2 || task->rows == task->length ||
       ms_accumulator_size(task) > MOST_ELEMENT_BYTES ||
-      ms_largest_element(task) > MOST_ELEMENT_BYTES || !sequences_in_a_tile(task))
+      ms_largest_element(task) > MOST_ELEMENT_BYTES || !sequences_in_a_tile(task, false))
     return false;
   const ms_operand *input = main_input(task);
   return input && flat_direction(task, input) && (!scan || needs_no_cutting(task));
 }
 
-static void choose_mover(const ms_task *task, const ms_operand *operand, cut cut,
-                         ms_access *access) {
+/* Whether its pack that starts at this row is aligned in its stage. */
+static bool starts_aligned(const ms_task *task, const ms_operand *operand, cut cut, int row) {
+  int direction = flat_direction(task, operand);
+  int pack = ms_operand_moves(task, operand) ? cut.pack : 1;
+  if (!direction) return pack == 1 || !cut.ragged; /* each tile then starts its stage */
+  int64_t size = operand->region.element_size;
+  int lowest = direction > 0 ? row : 1 - row - pack;
+  uintptr_t address = (uintptr_t)operand->region.data + (uintptr_t)(pack > 1 ? lowest * size : 0);
+  return address % ms_widest_unit((uint64_t)size * pack * cut.width) == 0;
+}
+
+static int find_phase(const ms_task *task, cut cut) {
+  int row = cut.ragged ? cut.pack - 1 : 0;
+  while (row && !starts_aligned(task, main_input(task), cut, row)) row--;
+  return row;
+}
+
+static void choose_mover(const ms_task *task, const ms_operand *operand, ms_access *access) {
   uint64_t size = (uint64_t)operand->region.element_size;
   int direction = flat_direction(task, operand);
-  int pack = ms_slot_is_read(operand->slot) ? cut.pack : 1;
-  uint64_t pack_bytes = size * pack * cut.width;
-  bool aligned = (uintptr_t)operand->region.data % ms_widest_unit(pack_bytes) == 0;
   access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1));
   access->flags |= MS_STAGED | (direction ? MS_FLAT : 0) | (direction < 0 ? MS_MIRRORED : 0);
-  if (!direction || (aligned && (direction > 0 || pack == 1))) access->flags |= MS_PACKED;
+}
+
+/* Whether each element would have the same place in both stages. */
+static bool lie_alike(const ms_task *task, const ms_operand *one, const ms_operand *other) {
+  return flat_direction(task, one) == flat_direction(task, other) &&
+         ((uintptr_t)one->region.data - (uintptr_t)other->region.data) % MS_CHUNK_BYTES == 0;
+}
+
+/* A stage's place counts in elements of the whole tile, so a reduction's result comes last. Returns
+ * whether a scan's result shares a stage. */
+static bool place_stages(const ms_task *task, cut cut, ms_plan *plan) {
+  const ms_operand *input = main_input(task);
+  ms_access *access = plan->variant.access;
+  bool sharing = false;
+  for (int i = 0, stage = 0; i < task->operand_count; i++) {
+    const ms_operand *operand = &task->operands[i];
+    if (!is_staged(task, operand)) continue;
+    choose_mover(task, operand, &access[i]);
+    if (starts_aligned(task, operand, cut, plan->frame.phase)) access[i].flags |= MS_PACKED;
+    sharing = ms_slot_is_output(operand->slot) && may_share_stage(task) &&
+              lie_alike(task, input, operand);
+    access[i].stage = sharing ? access[input - task->operands].stage : stage;
+    stage += operand->region.element_size;
+  }
+  return sharing;
 }
 
 void ms_plan_short(const ms_task *task, ms_plan *plan) {
@@ -180,21 +239,17 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
   variant->shared_bytes = TILE_BYTES;
   variant->width = cut.width;
   variant->pack = cut.pack;
-  variant->unroll = cut.width * cut.pack * ms_accumulator_size(task) <= MS_CHUNK_BYTES ? UNROLL : 1;
-  variant->staggered = cut.step > 0;
+  variant->unroll =
+      cut.width * cut.pack * ms_accumulator_size(task) <= MOST_UNROLLED_BYTES ? UNROLL : 1;
+  variant->ragged = cut.ragged;
+  variant->staggered = cut.staggered;
   variant->one_run = cut.lanes == 1;
   variant->batched = false; /* its kernel does not ask */
-  /* A stage's place counts in elements of the whole tile, so a reduction's result comes last. */
-  for (int i = 0, stage = 0; i < task->operand_count; i++) {
-    if (!is_staged(task, &task->operands[i])) continue;
-    choose_mover(task, &task->operands[i], cut, &variant->access[i]);
-    variant->access[i].stage = stage;
-    stage += task->operands[i].region.element_size;
-  }
-  ms_plan_grid(task, sequences_in_a_tile(task) * task->length, task->columns, plan);
+  frame->phase = find_phase(task, cut);
+  bool sharing = place_stages(task, cut, plan);
+  ms_plan_grid(task, sequences_in_a_tile(task, sharing) * task->length, task->columns, plan);
   frame->span = (int)ms_round_up(frame->tile_rows * task->columns + MS_CHUNK_BYTES, MS_CHUNK_BYTES);
   frame->packs = (int)task->columns / cut.width;
-  frame->stagger = cut.step;
   frame->lanes = cut.lanes;
   frame->run = cut.run;
 }

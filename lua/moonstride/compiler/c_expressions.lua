@@ -129,6 +129,7 @@ end
 
 function PRINTERS.primitive(writer, node)
   if is_inexact(node.type) and not node.chooses then writer.unit.rounds = true end
+  if node.chooses or node.type.kind == "bool" then writer.unit.compares = true end
   local operands, uses = {}, node.template .. (node.requires or "")
   for position, operand in ipairs(node.operands) do
     local repeated = select(2, uses:gsub("[$@]" .. position, "")) > 1

@@ -39,6 +39,7 @@ local compiler = {}
 ---@field operator_values_size integer how much of the values belongs to the first function added
 ---@field operator_array_count integer
 ---@field operator_is_exact? boolean whether that function never rounds a float
+---@field operator_compares? boolean whether it compares numbers
 ---@field cost integer about how many instructions the functions take, once each
 ---@field read fun(...: Callable): string?, table[]? takes the functions in the order added, or
 ---others of the same identity; gives the values' bytes and the arrays (a list not to be changed),

@@ -27,9 +27,11 @@ local MAX_ARRAYS = 32
 ---@field arrays Capture[]
 ---@field cost integer of all the functions added
 ---@field rounds boolean whether any of them may round a float
+---@field compares boolean whether any of them compares numbers
 ---@field faults string[]
 ---@field fault_numbers table<string, integer>
----@field operator? {values_size: integer, array_count: integer, is_exact: boolean}
+---@field operator? {values_size: integer, array_count: integer, is_exact: boolean,
+---compares: boolean}
 local Unit = {}
 Unit.__index = Unit
 
@@ -48,6 +50,7 @@ function unit.new()
     arrays = {},
     cost = 0,
     rounds = false,
+    compares = false,
     faults = {},
     fault_numbers = {},
   }, Unit)
@@ -69,6 +72,7 @@ function Unit:add(fn, argument_types, options)
     values_size = self.values_size,
     array_count = #self.arrays,
     is_exact = not self.rounds and not converted,
+    compares = self.compares,
   }
   return { name = emitted.name, results = results, result_type = emitted.result_type }
 end
@@ -201,6 +205,7 @@ function Unit:finish(glue)
     operator_values_size = operator.values_size,
     operator_array_count = operator.array_count,
     operator_is_exact = operator.is_exact,
+    operator_compares = operator.compares,
     cost = self.cost,
     read = reader.make(self.checker.captures, self.values, self.arrays),
   }

@@ -37,7 +37,7 @@ function native.program(given)
   definition.fault_count, definition.faults = #faults, messages
   for _, name in ipairs {
     "values_size", "array_count", "written_arrays", "operator_values_size", "operator_array_count",
-    "operator_is_exact", "cost",
+    "operator_is_exact", "operator_compares", "cost",
   } do
     definition[name] = given[name] or 0
   end

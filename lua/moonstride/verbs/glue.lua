@@ -34,6 +34,20 @@ local function converted_return(unit, expression, from, to)
   return ("%s result = %s;\n  return %s;"):format(unit:type_name(from), expression, conversion)
 end
 
+local function element_body(unit, signature, before)
+  local input, accumulator = signature.inputs[1], signature.accumulator
+  if before then
+    local call = invocation(before, #signature.inputs)
+    return converted_return(unit, call, before.results[1], accumulator)
+  elseif input.kind ~= "bool" then
+    return converted_return(unit, "in.x0", input, accumulator)
+  elseif accumulator.kind == "integer" then
+    return ("return (%s)ms_count(in.x0);"):format(unit:type_name(accumulator))
+  end
+  -- If both are known to be 0 or 1, an operator on booleans is a single instruction.
+  return converted_return(unit, "(in.x0 != 0)", input, accumulator)
+end
+
 local FOLD = [[
 typedef %s ms_accumulator;
 
@@ -71,14 +85,11 @@ MS_FN bool ms_same_key(ms_key left, ms_key right) {
 ---@return string
 function glue.fold(unit, signature, op, before, after)
   local inputs, accumulator = signature.inputs, signature.accumulator
-  local element = before and invocation(before, #inputs) or "in.x0"
-  -- If both are known to be 0 or 1, an operator on booleans is a single instruction.
-  if not before and inputs[1].kind == "bool" then element = "(in.x0 != 0)" end
   local combined = op.name .. "(context, earlier, later)"
   local text = operands(unit, signature)
     .. FOLD:format(
       unit:type_name(accumulator),
-      converted_return(unit, element, before and before.results[1] or inputs[1], accumulator),
+      element_body(unit, signature, before),
       converted_return(unit, combined, op.results[1], accumulator),
       after and invocation(after, signature.verb == "scan" and #inputs or 0, "value")
         or unit:convert("value", accumulator, signature.outputs[1])

@@ -106,6 +106,7 @@ local function native_program(signature, compiled)
       operator_values_size = compiled.operator_values_size,
       operator_array_count = compiled.operator_array_count,
       operator_is_exact = compiled.operator_is_exact,
+      operator_compares = compiled.operator_compares,
       cost = compiled.cost,
     }
   by_text[text] = program

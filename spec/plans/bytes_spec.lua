@@ -1,0 +1,59 @@
+-- Varies by: device
+-- Tuned as: small_tiles=0
+-- Bytes that a GPU reads as words and takes apart, in every kernel that does.
+local ms = require "moonstride"
+local paths = require "spec.plans.paths"
+
+local u8, i8, bool = ms.u8, ms.i8, ms.bool
+
+local SHAPES = {
+  { "through shared memory", { 1, 300007 } },
+  { "through shared memory", { 7, 40003 } },
+  { "one walk through tiles", { 1001, 301 } },
+  { "threads across the columns", { 1, 2001, 256 } },
+  { "threads across the columns", { 1, 2001, 203 } },
+}
+
+-- Of these bytes a quarter are 0, and as booleans most others are not 1.
+local function bytes(maker, T, shape)
+  return ms.map("ms.u8(a % 4 == 0 and 0 or a)", maker:view(u8, shape)):view(T)
+end
+
+-- Each has a result that every element changes, unlike a maximum, which soon stops.
+local CALLS = {
+  { "u8 that are compared", u8, "a ~= b", { before = "a > 100" } },
+  { "i8 that are compared", i8, "a ~= b", { before = "a < -20" } },
+  { "booleans", bool, "a ~= b", {} },
+  { "i8 in an operator that chooses", i8, "b < -100 and b or a", {} },
+  { "u8 that are widened", u8, ms.ops.add, { type = ms.u16 } },
+  { "i8 that are widened", i8, ms.ops.add, { type = ms.i16 } },
+  { "booleans that are counted", bool, ms.ops.add, { type = ms.u16 } },
+}
+
+for _, verb in ipairs { "scan", "reduce" } do
+  describe("ms." .. verb .. " takes apart", function()
+    local case = paths.declarer(it, pending)
+
+    for _, call in ipairs(CALLS) do
+      for _, shape in ipairs(SHAPES) do
+        case(("%s, in (%s)"):format(call[1], table.concat(shape[2], ", ")), {
+          plan = { shape[1], "x0:.*taken apart" },
+          call = function(maker)
+            local options = { axis = 2 }
+            for name, value in pairs(call[4]) do options[name] = value end
+            return ms[verb], call[3], bytes(maker, call[2], shape[2]), options
+          end,
+        })
+      end
+    end
+  end)
+end
+
+describe("bytes that only wrap", function()
+  it("stay in their words", function()
+    local x = ms.zeros(2 ^ 22, u8, { device = "cpu" })
+    local options = { type = u8, architecture = 90 }
+    assert.not_matches("taken apart", ms.explain(ms.scan, ms.ops.add, x, options).plan)
+    assert.matches("taken apart", ms.explain(ms.scan, ms.ops.max, x, options).plan)
+  end)
+end)

@@ -2,10 +2,11 @@
  * that spans several runs meets conflicts, unless their packs fall in different banks. */
 #include "verbs/plan_panels.h"
 
-enum { MOST_IDLE_LANES = 3, SAMPLED_THREADS = 128, TOLERABLE_TURNS = 3 };
+enum { MOST_IDLE_LANES = 3, SAMPLED_THREADS = 128 };
 enum { BYTES_FOR_A_TRY = 1 << 20, MOST_TRIES = 256 };
 
 static const double COST_OF_ONE_WALK = 0.6; /* against two */
+static const double TOLERABLE_TURNS = 2.9;
 
 typedef struct cut {
   int lanes, run;
@@ -83,14 +84,6 @@ static double staggered_turns(int bytes, int pitch, int packs, cut cut) {
   return (most[0] + most[1] + most[2] + most[3]) / 4.0;
 }
 
-/* Whether even one run's threads would crowd into a few banks. */
-static bool needs_staggering(const ms_task *task, int runs, const ms_plan *plan) {
-  int size = ms_largest_element(task);
-  cut alone = {MS_WARP, 0, INT32_MAX};
-  return size % 2 && size > MS_SECTOR_BYTES && plan->variant.threads % (4 * MS_WARP) == 0 &&
-         runs > 1 && turns(size, 1, plan->frame.packs, alone) > TOLERABLE_TURNS;
-}
-
 static int count_runs(const ms_frame *frame, cut cut) {
   if (cut.run >= cut.length || cut.length >= frame->tile_rows)
     return (int)ms_divide_up(frame->tile_rows, cut.run);
@@ -166,6 +159,15 @@ static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
   return best;
 }
 
+/* Whether large elements crowd into a few banks, even when cut as well as they can be. */
+static bool needs_staggering(const ms_task *task, cut best, const ms_plan *plan) {
+  int size = ms_largest_element(task);
+  if (size % 2 == 0 || size <= MS_SECTOR_BYTES || plan->variant.threads % (4 * MS_WARP))
+    return false;
+  costing of = costing_of(task, plan);
+  return turns(of.bytes, of.pitch, of.packs, best) > TOLERABLE_TURNS;
+}
+
 void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_frame *frame = &plan->frame;
@@ -175,9 +177,9 @@ void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
   int runs = plan->variant.one_run ? 1 : threads / packs;
   cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs),
               INT32_MAX};
-  plan->variant.staggered = needs_staggering(task, runs, plan);
-  if (plan->variant.staggered || (runs > 1 && best.lanes * runs > threads))
-    best = search_cuts(task, whole, plan);
+  if (runs > 1 && best.lanes * runs > threads) best = search_cuts(task, whole, plan);
+  plan->variant.staggered = runs > 1 && needs_staggering(task, best, plan);
+  if (plan->variant.staggered) best = search_cuts(task, whole, plan);
   frame->lanes = best.lanes;
   frame->run = best.run;
   if (best.run < best.length && best.length < frame->tile_rows)

@@ -10,15 +10,6 @@ enum { MOST_CROWDED_HALVES_BYTES = 24 /* past which the usual blocks are fewer *
 enum { MOST_ENDING_BYTES = 32 /* of totals, that suit MS_TILES_WITH_ENDS */ };
 enum { MOST_HELD_ROW_BYTES = 64, INSTRUCTIONS_FOR_A_WORD = 7 /* in a light program */ };
 
-/* For each element, of the inputs that are staged. */
-static int held_bytes(const ms_task *task) {
-  int bytes = 0;
-  for (int i = 0; i < task->operand_count && ms_slot_is_read(task->operands[i].slot); i++)
-    if (ms_operand_moves(task, &task->operands[i]) && !(task->operands[i].repeats & MS_STEADY))
-      bytes += task->operands[i].region.element_size;
-  return bytes;
-}
-
 /* Holding tiles in registers (kernels/holding.cuh) leaves room for few warps, and adds a turn at
  * the end. So it pays only where memory sets the pace, and blocks take several tiles each. */
 static bool suits_holding(const ms_task *task, int width) {
@@ -34,15 +25,19 @@ static bool suits_holding(const ms_task *task, int width) {
   return task->emit == MS_EMIT_EACH && fits && light;
 }
 
-/* The inputs' part of a tile must fit in the registers that its block can spare. */
-static ms_tuning tune_for_holding(const ms_task *task, int total_bytes, int held) {
-  ms_tuning tuning =
-      ms_tuning_for(&task->target, &task->program->overrides, total_bytes, MS_TILES_HELD);
+/* The staged inputs' part of a tile must fit in the registers that its block can spare. Returns
+ * whether there is any such part. */
+static bool tune_for_holding(const ms_task *task, int total_bytes, ms_tuning *tuning) {
   int owners[MS_SLOT_COUNT];
   ms_share_stages(task, MS_STEADY, owners);
-  int64_t most = (int64_t)ms_spare_register_bytes(&tuning) * ms_staged_bytes(task, owners) / held;
-  if (most < tuning.tile_bytes) tuning.tile_bytes = (int)most;
-  return tuning;
+  int held = 0;
+  for (int i = 0; i < task->operand_count && ms_slot_is_read(task->operands[i].slot); i++)
+    if (owners[i] == i) held += task->operands[i].region.element_size;
+  if (!held) return false;
+  *tuning = ms_tuning_for(&task->target, &task->program->overrides, total_bytes, MS_TILES_HELD);
+  int64_t most = (int64_t)ms_spare_register_bytes(tuning) * ms_staged_bytes(task, owners) / held;
+  if (most < tuning->tile_bytes) tuning->tile_bytes = (int)most;
+  return true;
 }
 
 /* Whether a pack of such narrow parts needs more registers than a thread of the usual blocks has.
@@ -63,11 +58,10 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
   if (ends && tiling == MS_TILES_ALONG_ROWS) tiling = MS_TILES_WITH_ENDS;
   if (task->emit == MS_EMIT_SEGMENTS) bytes += (int)sizeof(int64_t); /* their count */
   ms_tuning tuning = ms_tuning_for(&task->target, overrides, bytes, tiling);
-  int held = held_bytes(task);
-  variant->holds = tuning.hold_bytes && held > 0 &&
+  variant->holds = tuning.hold_bytes &&
                    task->length * variant->width * ms_heavier_bytes(task) >= tuning.hold_bytes &&
-                   suits_holding(task, variant->width);
-  if (variant->holds) return tune_for_holding(task, bytes, held);
+                   suits_holding(task, variant->width) && tune_for_holding(task, bytes, &tuning);
+  if (variant->holds) return tuning;
   /* A reduction's tiles hardly wait, so they need neither prefetching nor holding back. */
   if (task->emit == MS_EMIT_LAST || task->emit == MS_EMIT_NONE)
     tuning.ahead_bytes = tuning.window_bytes = 0;

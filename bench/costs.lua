@@ -3,7 +3,7 @@ local ms = require "moonstride"
 
 local costs = {}
 
-local ROUNDS = 5
+local ROUNDS = 21 -- the first two or three also fill the pool of memory
 local SMALL, MEDIUM = 1024, 1048576
 
 local function wall_seconds(work)

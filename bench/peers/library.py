@@ -12,7 +12,7 @@ SLOW_SECONDS, SLOW_ROUNDS = 0.003, 3
 PROBE_SHRINK, HOPELESS_SECONDS = 256, 0.25
 FEW_LINES = 4
 
-WARM_ROUNDS = 5
+WARM_ROUNDS = 21
 WARM_CALLS = {"small": (1024, 2000), "medium": (2**20, 200)}
 FIRST_CALL = Job("recurrence", (10**6,))  # a size that no row has, however it is shrunk
 

@@ -240,7 +240,8 @@ template <class Operand> struct PanelStage {
   // Whether the array goes on for so many chunks at both ends of each piece.
   template <int CHUNKS> MS_DEVICE bool is_inner() const {
     constexpr int MARGIN = (CHUNKS * CHUNK - 1) / SIZE;
-    return (tile.row > 0 && tile.row + tile.rows < job.frame.rows) ||
+    constexpr int ROWS = FLAT ? MARGIN : 0; // which may be as short as one element
+    return (tile.row > ROWS && tile.row + tile.rows + ROWS < job.frame.rows) ||
            (!FLAT && tile.column > MARGIN &&
             tile.column + tile.columns + MARGIN < job.frame.columns);
   }

@@ -8,24 +8,26 @@
 enum { MOST_ROWS_WITHOUT_BULK = 32 };
 enum { LEAST_BULK_BYTES = 600, LEAST_REDUCED_BULK_BYTES = 200 /* of a row */ };
 
-/* Shorter strides would let a chunk of an inner row reach outside the array. */
-static bool has_dense_rows(const ms_operand *operand) {
+/* With a stride under a chunk, one of an inner row could reach outside the array. So such rows must
+ * have their stage's pitch: they are then one piece, or each loaded exactly. */
+static bool has_dense_rows(const ms_operand *operand, const ms_plan *plan) {
   if (operand->row_rank != 1 || operand->column_rank > 1) return false;
   int64_t down = llabs(operand->steps[0].stride);
   int64_t across = operand->column_rank ? operand->steps[1].stride : down;
-  return across == operand->region.element_size && down >= MS_CHUNK_BYTES;
+  bool as_staged = !plan->variant.gapped && down == plan->frame.span * across;
+  return across == operand->region.element_size && (down >= MS_CHUNK_BYTES || as_staged);
 }
 
 static bool leads_chunks(const ms_operand *leader, const ms_plan *plan) {
   int64_t gap =
       llabs(leader->steps[0].stride) - (int64_t)plan->frame.span * leader->region.element_size;
-  return has_dense_rows(leader) && (plan->variant.gapped || gap % MS_CHUNK_BYTES == 0);
+  return has_dense_rows(leader, plan) && (plan->variant.gapped || gap % MS_CHUNK_BYTES == 0);
 }
 
 static int choose_chunks(const ms_task *task, const ms_operand *operand, const ms_operand *leader,
                          const ms_plan *plan) {
   int64_t stride = operand->steps[0].stride;
-  if (!has_dense_rows(operand) ||
+  if (!has_dense_rows(operand, plan) ||
       ((uintptr_t)operand->region.data - (uintptr_t)leader->region.data) % MS_CHUNK_BYTES ||
       (stride - leader->steps[0].stride) % MS_CHUNK_BYTES)
     return 0;
@@ -36,10 +38,10 @@ static int choose_chunks(const ms_task *task, const ms_operand *operand, const m
 }
 
 /* Units of under four bytes cannot be fetched in the background, and would take many trips. */
-static bool needs_shifting(const ms_operand *operand, const ms_operand *leader,
+static bool needs_shifting(const ms_operand *operand, const ms_operand *leader, const ms_plan *plan,
                            const ms_access *access) {
   return !(access->flags & MS_CHUNKED) && !access->padding && access->unit < 4 &&
-         has_dense_rows(operand) && llabs(operand->steps[0].stride) >= MS_SECTOR_BYTES &&
+         has_dense_rows(operand, plan) && llabs(operand->steps[0].stride) >= MS_SECTOR_BYTES &&
          leader != operand;
 }
 
@@ -52,7 +54,7 @@ static void choose_mover(const ms_task *task, const ms_operand *operand, const m
   access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1) | row_starts);
   access->flags |=
       MS_STAGED | (access->padding || !chunks ? 0 : choose_chunks(task, operand, leader, plan));
-  if (chunks && needs_shifting(operand, leader, access)) access->flags |= MS_SHIFTED;
+  if (chunks && needs_shifting(operand, leader, plan, access)) access->flags |= MS_SHIFTED;
   if (leader != operand) access->flags |= MS_FOLLOWS;
   if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN;
   int width = plan->variant.width;
@@ -110,7 +112,7 @@ void ms_choose_panel_movers(const ms_panel_draft *draft, bool prefetching, ms_pl
     choose_mover(task, operand, leader, plan, access);
     if (suits_bulk(draft, operand, access, plan)) access->flags |= MS_BULK;
     bool at_once = access->flags & MS_FLAT && plan->variant.architecture >= 90;
-    if (prefetching && i != out && has_dense_rows(operand))
+    if (prefetching && i != out && has_dense_rows(operand, plan))
       access->flags |= at_once ? MS_PREFETCH_SPAN : MS_PREFETCH_LINES;
   }
   plan->frame.halo = out >= 0 ? choose_halo(task, out, plan) : plan->variant.warp_halo;

@@ -53,6 +53,7 @@ typedef struct ms_frame {
   int reach; /* the most runs that share a sequence, or 0 if each has whole ones */
   int cuts;  /* if not 0, each sequence is cut into so many runs of its own */
   int phase; /* the first row that starts an aligned pack, in short sequences */
+  int lead;  /* the most packs that one of those is ahead of another: a power of two, less 1 */
   int group_bits, lag, lists, list_length, ring_bits; /* see panel_lookback.cuh */
   unsigned pace;      /* the clocks from the start of one of the first tiles to the next */
   unsigned prefixes;  /* how many entries of scratch are for those; totals follow */

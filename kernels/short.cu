@@ -3,7 +3,7 @@
 //
 // A thread takes MS_WIDTH columns of one sequence. A reduction may instead (unless MS_ONE_RUN) cut
 // each sequence into runs, one for each of `lanes` neighbouring threads, which join their totals.
-// A lone column is taken in packs of MS_PACK rows.
+// A thread that has all the columns takes them in packs of MS_PACK rows.
 
 namespace ms {
 
@@ -56,15 +56,19 @@ struct ShortScan {
   }
 
   // Sequences may be MS_RAGGED, and not whole packs. Or they may all start in the same banks, so
-  // that every second thread had better go a pack ahead (MS_STAGGERED).
+  // that each had better set off a pack before its neighbour (MS_STAGGERED).
   MS_DEVICE Total total_run(int sequence, int position, int end, int column) const {
     Walkers walkers = {};
     take_packs<1, MS_RAGGED ? 1 : MS_PACK>(walkers, sequence, position, column, position == 0);
     if constexpr (MS_RAGGED)
       take_until<1, 1>(walkers, sequence, position,
                        ms_min_u32(position + rows_before_packs(sequence, position), end), column);
-    if constexpr (MS_STAGGERED)
-      if (threadIdx.x % 2) take_packs<1, MS_PACK>(walkers, sequence, position, column);
+    if constexpr (MS_STAGGERED) {
+#pragma unroll 1
+      for (int lead = job.frame.lead; lead > 0; lead--)
+        if ((sequence & job.frame.lead) >= lead)
+          take_packs<1, MS_PACK>(walkers, sequence, position, column);
+    }
     if constexpr (MS_PLAIN_UNROLL > 1)
       take_until<MS_PLAIN_UNROLL, MS_PACK>(walkers, sequence, position, end, column);
     take_until<1, MS_PACK>(walkers, sequence, position, end, column);

@@ -58,7 +58,7 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
       move_elements<LOADING>();
   }
 
-  // A pack is neighbouring columns of a row, or else neighbouring rows of the only column.
+  // A pack is neighbouring columns of a row, or else neighbouring rows with all their columns.
   template <int COUNT> static constexpr int ROWS = COUNT / MS_WIDTH;
   template <int COUNT>
   static constexpr bool WHOLE = IS<Operand, MS_PACKED> && (BY_SEQUENCE || ROWS<COUNT> == MS_PACK);
@@ -69,7 +69,7 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
 
   template <int COUNT>
   static MS_DEVICE Pack<Operand, COUNT> as_it_lies(const Pack<Operand, COUNT> &pack) {
-    return MIRRORED && ROWS<COUNT> > 1 ? reversed(pack) : pack;
+    return MIRRORED && ROWS<COUNT> > 1 ? reversed<MS_WIDTH>(pack) : pack;
   }
 
   template <int COUNT>

@@ -55,11 +55,13 @@ constexpr int UNROLLED = WORDS <= (MS_LARGE_ACCUMULATOR ? 16 : 66) ? COUNT : 1;
 
 template <class Operand, int COUNT> struct Pack { typename Operand::Element item[COUNT]; };
 
-template <class Operand, int COUNT>
+// Puts its rows, of so many COLUMNS, in the opposite order.
+template <int COLUMNS = 1, class Operand, int COUNT>
 MS_DEVICE Pack<Operand, COUNT> reversed(const Pack<Operand, COUNT> &pack) {
   Pack<Operand, COUNT> other;
 #pragma unroll
-  for (int i = 0; i < COUNT; i++) other.item[i] = pack.item[COUNT - 1 - i];
+  for (int i = 0; i < COUNT; i++)
+    other.item[i] = pack.item[(COUNT / COLUMNS - 1 - i / COLUMNS) * COLUMNS + i % COLUMNS];
   return other;
 }
 

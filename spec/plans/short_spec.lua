@@ -13,6 +13,12 @@ local function batch(T, length, columns)
   return { math.floor(300000 / T.size / length / (columns or 1)) + 1, length, columns }
 end
 
+-- The rows and columns of sequences of bytes, and how far the array is off alignment.
+local FEW_COLUMNS = {
+  { 64, 2, 0 }, { 51, 2, 2 }, { 100, 3, 0 }, { 77, 3, 1 }, { 40, 4, 0 }, { 33, 5, 3 }, { 19, 6, 2 },
+  { 21, 7, 1 },
+}
+
 local function way(reverse) return reverse and ", backwards" or "" end
 
 describe("a reduction of short sequences", function()
@@ -42,6 +48,22 @@ describe("a reduction of short sequences", function()
         call = reduce(T, batch(T, length), { reverse = reverse, from = { skip = skip } }),
       })
     end
+  end
+  for _, row in ipairs(FEW_COLUMNS) do
+    for _, length in ipairs { row[1], 21 * row[1] } do
+      local columns, reverse = row[2], length % 3 == 0
+      case(("reads %d rows of %d bytes as words%s"):format(length, columns, way(reverse)), {
+        plan = { SHORT, "packs of [248]\n", "x0:.*together" },
+        call = reduce(u8, batch(u8, length, columns),
+          { reverse = reverse, from = { skip = row[3] } }),
+      })
+    end
+  end
+  for _, row in ipairs { { 128, 1 }, { 128, 3 }, { 32, 8 } } do
+    case(("staggers threads along %d rows of %d bytes"):format(row[1], row[2]), {
+      plan = { SHORT, "1 thread", "packs? ahead" },
+      call = reduce(u8, batch(u8, row[1], row[2]), { init = 9 }),
+    })
   end
   case("reads packs that are not aligned", {
     plan = { SHORT, "x0:.*one piece, taken apart", "y0:.*one piece" },
@@ -122,9 +144,10 @@ describe("a scan of short sequences", function()
     { ms.vector(u8, 3), 101, 1 }, { ms.vector(u8, 13), 18, 2 }, { u8, 48, 0 }, { u16, 200, 0 },
   } do
     local T, length, layout = row[1], row[2], { skip = row[3] }
+    local stage = length * T.size > 128 and IN_ONE_STAGE or nil
     for _, reverse in ipairs { false, true } do
       case(("takes %d elements of %d bytes as words%s"):format(length, T.size, way(reverse)), {
-        plan = { SHORT, "x0:.*together", "y0:.*together", IN_ONE_STAGE },
+        plan = { SHORT, "x0:.*together", "y0:.*together", stage },
         call = scan(T, batch(T, length),
           { axis = 2, reverse = reverse, from = layout, to = layout }),
       })
@@ -138,12 +161,30 @@ describe("a scan of short sequences", function()
     plan = { SHORT, "packs of 4", "x0:.*together", "y0:.*1 byte at a time\n" },
     call = scan(u8, batch(u8, 301), { axis = 2, to = { strides = { 303, 1 } } }),
   })
-  for _, length in ipairs { 128, 256, 768 } do
-    case(("staggers threads along %d bytes"):format(length), {
-      plan = { SHORT, "a pack ahead" },
-      call = scan(u8, batch(u8, length), { axis = 2, exclusive = true, init = 9, final = true }),
+  for _, row in ipairs {
+    { 128, 1, "1 pack" }, { 768, 1, "3 packs" }, { 16, 16, "3 packs" }, { 64, 8, "7 packs" },
+    { 128, 3, "7 packs" },
+  } do
+    case(("staggers threads along %d rows of %d bytes"):format(row[1], row[2]), {
+      plan = { SHORT, row[3] .. " ahead" },
+      call = scan(u8, batch(u8, row[1], row[2]),
+        { axis = 2, exclusive = true, init = 9, final = true }),
     })
   end
+  for _, row in ipairs(FEW_COLUMNS) do
+    local length, columns, layout = row[1], row[2], { skip = row[3] }
+    for _, reverse in ipairs { false, true } do
+      case(("takes %d rows of %d bytes as words%s"):format(length, columns, way(reverse)), {
+        plan = { SHORT, "packs of [248]\n", "x0:.*together", "y0:.*together" },
+        call = scan(u8, batch(u8, length, columns),
+          { axis = 2, reverse = reverse, from = layout, to = layout, final = true }),
+      })
+    end
+  end
+  case("takes rows of two bytes that no word starts", {
+    plan = { SHORT, "packs of 2\n", "x0:.*one piece\n" },
+    call = scan(u8, batch(u8, 51, 2), { axis = 2, from = { skip = 1 } }),
+  })
   for _, T in ipairs { u8, ms.i8 } do
     case(("walks longer rows of %s once, where they are compared"):format(tostring(T)), {
       plan = { SHORT },
@@ -161,12 +202,21 @@ describe("a scan of short sequences", function()
         { axis = 2, before = "ms.u32(a * b + c)", heads = maker:flags(151, 20) }
     end,
   })
+  -- GCC 12 can miscompile this one for the emulator: see kernels/prelude.h.
+  case("takes unaligned bytes beside halves, with keys that repeat", {
+    plan = { SHORT, "packs of 8" },
+    call = function(maker)
+      local inputs = { maker:view(u8, { 400, 128 }, { skip = 5 }), maker:view(u16, { 400, 128 }) }
+      return ms.scan, "a + b", inputs,
+        { axis = 2, type = u8, before = "ms.u8(a * 3 + b)", keys = maker:view(u8, { 128 }) }
+    end,
+  })
   case("lets 16-bit elements share banks a little", {
     plan = { SHORT },
     call = scan(u16, batch(u16, 7, 3), { axis = 2, reverse = true }),
   })
   for why, row in pairs {
-    ["bytes would share their banks"] = { u8, 12 * 4, 3 },
+    ["bytes would share their banks"] = { u8, 128, 9 },
     ["bytes that only wrap are in long rows"] = { u8, 1501 },
     ["too few would fit a tile"] = { ms.vector(u32, 9), 63 },
   } do

@@ -227,8 +227,12 @@ case("odd rows of bytes, as words in one stage", function(device)
   return sum(data(device, { 601, 127 }, ms.u8), { axis = 2, reverse = true })
 end)
 
-case("rows of bytes, with every second thread ahead", function(device)
-  return ms.scan(ms.ops.max, data(device, { 601, 128 }, ms.i8), { axis = 2 })
+case("rows of three bytes, with sequences ahead of their neighbours", function(device)
+  return ms.scan(ms.ops.max, data(device, { 201, 128, 3 }, ms.i8), { axis = 2, reverse = true })
+end)
+
+case("panels of rows that are shorter than a chunk", function(device)
+  return ms.sum(data(device, { 60001, 9 }, ms.u8), { axis = 1 })
 end)
 
 case("a reduction of odd rows of bytes", function(device)

@@ -112,13 +112,22 @@ static void describe_short_walks(ms_text *text, const ms_plan *plan) {
   const ms_variant *variant = &plan->variant;
   ms_text_format(text, "%d thread%s to a sequence, in runs of %d and packs of %d\n",
                  plan->frame.lanes, plural(plan->frame.lanes), plan->frame.run, variant->pack);
-  if (variant->staggered) ms_text_format(text, "every second thread goes a pack ahead\n");
+  if (variant->staggered)
+    ms_text_format(text, "sequences go up to %d pack%s ahead\n", plan->frame.lead,
+                   plural(plan->frame.lead));
   for (int i = 0, unused = 0; i < variant->operand_count; i++) {
     const ms_access *access = &variant->access[i];
     if (!(access->flags & MS_STAGED)) continue;
     if (access->stage < unused) ms_text_format(text, "the result takes an input's stage\n");
     unused = access->stage + 1;
   }
+}
+
+static void describe_panel_runs(ms_text *text, const ms_plan *plan) {
+  const ms_frame *frame = &plan->frame;
+  if (plan->variant.staggered) ms_text_format(text, "each warp takes every fourth pack\n");
+  if (plan->variant.batched && !frame->cuts && frame->run % frame->length.value)
+    ms_text_format(text, "runs cross the ends of sequences\n");
 }
 
 static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *plan) {
@@ -134,8 +143,7 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   if (variant->algorithm == MS_ALGORITHM_SMALL)
     ms_text_format(text, "each tile joins the totals of all those above it\n");
   if (variant->algorithm == MS_ALGORITHM_SHORT) describe_short_walks(text, plan);
-  if (variant->staggered && variant->algorithm == MS_ALGORITHM_PANELS)
-    ms_text_format(text, "each warp takes every fourth pack\n");
+  if (variant->algorithm == MS_ALGORITHM_PANELS) describe_panel_runs(text, plan);
   if (variant->lingers) ms_text_format(text, "a block goes on while its result is stored\n");
   if (variant->patched)
     ms_text_format(text, "each block takes a patch of %lld bands by %d packs\n",

@@ -1,26 +1,17 @@
 /* The GPU's scan of short sequences, several to a tile. kernels/short.cu says how it runs. Nothing
  * that bears on the order of applying the operator may depend on alignment, or on the output. */
-#include "verbs/plan.h"
+#include "verbs/plan_short.h"
+
 #include "verbs/program.h"
 
 #include <stdlib.h>
 
 enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64 };
-enum { MOST_RUN_BYTES = 192, MOST_RAGGED_RUN_BYTES = 256, SHORT_RUN = 16 /* not worth cutting */ };
-enum { MOST_PACK_BYTES = 192, UNROLL = 4, MOST_UNROLLED_BYTES = 32 /* of a pack's results */ };
+enum { UNROLL = 4, MOST_UNROLLED_BYTES = 32 /* of a pack's results */ };
 enum { MOST_SCANNED_LENGTH = 128, MOST_LENGTH_IN_PACKS = 1700 };
-enum { FEW_TURNS = 2, TOLERABLE_TURNS = 4, FEWEST_STAGGERED_PACKS = 8 };
-enum { FEWEST_BUSY_THREADS = 28, FEWEST_THREADS_FOR_BYTES = 40, LONG_RUN_OF_BYTES = 64 };
+enum { FEWEST_BUSY_THREADS = 28, FEWEST_THREADS_FOR_BYTES = 40 };
 enum { FEWEST_THREADS_TAKING_APART = 10 /* for bytes that two walks would have to take apart */ };
-
-/* How threads share out a sequence. */
-typedef struct cut {
-  int width, pack; /* the columns and the rows that a thread takes at once */
-  int lanes, run;  /* the threads for those columns, and the rows for each */
-  int turns;       /* that a warp's access to shared memory takes */
-  bool ragged;     /* sequences are not whole packs */
-  bool staggered;  /* every second thread is a pack ahead */
-} cut;
+enum { ENOUGH_BUSY_THREADS = 96 /* past which smaller tiles go faster */ };
 
 static bool is_reduction(const ms_task *task) { return task->emit == MS_EMIT_LAST; }
 
@@ -71,94 +62,19 @@ static int64_t sequences_in_a_tile(const ms_task *task, bool sharing) {
   return room > 0 && bytes ? room / bytes / task->columns : 0;
 }
 
-static int count_turns(const ms_task *task, int size, cut cut) {
-  int bytes = cut.width * cut.pack * size;
-  int unit = (int)ms_clamp(ms_widest_unit((uint64_t)bytes), MS_WORD_BYTES, MS_CHUNK_BYTES);
-  int banks = MS_LINE_BYTES / unit; /* and the threads that are served together */
-  int length = (int)task->length;
-  int columns = (int)task->columns;
-  int latest[MS_WARP] = {0};
-  int visits[MS_WARP] = {0};
-  int most = 0;
-  for (int thread = 0; thread < banks; thread++) {
-    int position = thread % cut.lanes * cut.run + (cut.staggered && thread % 2) * cut.pack;
-    int column = thread / cut.lanes * cut.width;
-    int word = ((column / columns * length + position) * columns + column % columns) * size / unit;
-    int bank = word % banks;
-    if (position >= length || (visits[bank] && latest[bank] == word)) continue;
-    latest[bank] = word;
-    if (++visits[bank] > most) most++;
-  }
-  return most;
-}
-
-/* Rows that make a chunk or a word, if they divide the length: each size is another kernel. Or else
- * the fewest that make whole words. A scan of words needs no packs. */
-static int choose_pack(const ms_task *task) {
-  int size = main_input(task)->region.element_size;
-  if (task->columns > 1 || (!is_reduction(task) && size % MS_WORD_BYTES == 0)) return 1;
-  int64_t most =
-      MOST_PACK_BYTES / ms_clamp(ms_heavier_bytes(task), ms_accumulator_size(task), INT32_MAX);
-  int chunk = MS_CHUNK_BYTES % size ? 0 : MS_CHUNK_BYTES / size;
-  if (chunk && chunk <= most && task->length % chunk == 0) return chunk;
-  int words = MS_WORD_BYTES / ms_widest_unit((uint64_t)size | MS_WORD_BYTES);
-  bool pays = task->length >= SHORT_RUN || task->length % words == 0;
-  return size < MS_CHUNK_BYTES && words <= most && pays ? words : 1;
-}
-
-/* An odd number of words or packs, so that a sequence's runs start in different banks. */
-static int choose_run(const ms_task *task, int size, cut cut) {
-  int64_t row_bytes = task->columns * size * cut.pack;
-  int64_t step = cut.pack * MS_WORD_BYTES / ms_widest_unit((uint64_t)row_bytes | MS_WORD_BYTES);
-  return (int)((ms_divide_up(task->length, cut.lanes * step) | 1) * step);
-}
-
-/* Each byte takes an access, so long runs of them can afford no conflicts at all. A ragged run has
- * two slow ends, and is better left long. */
-static int tolerable_turns(int size, cut best, cut latest) {
-  if (best.run <= SHORT_RUN || best.ragged) return TOLERABLE_TURNS;
-  bool bytes = best.width * best.pack * size % 2;
-  return bytes && latest.run * size > LONG_RUN_OF_BYTES ? 1 : FEW_TURNS;
-}
-
-/* Into the fewest lanes that keep a block's threads busy, and mostly in different banks. */
-static cut cut_reduction(const ms_task *task, int size, cut best) {
-  int most_bytes = best.ragged ? MOST_RAGGED_RUN_BYTES : MOST_RUN_BYTES;
-  for (cut cut = best; cut.lanes < MS_WARP;) {
-    bool idle = best.run * best.width * size > most_bytes;
-    if (!idle && best.turns <= tolerable_turns(size, best, cut)) break;
-    cut.lanes *= 2;
-    cut.run = choose_run(task, size, cut);
-    cut.turns = count_turns(task, size, cut);
-    if (idle || cut.turns < best.turns) best = cut;
-  }
-  return best;
-}
-
-static cut choose_cut(const ms_task *task) {
-  int size = is_reduction(task) ? main_input(task)->region.element_size : ms_largest_element(task);
-  int width = size < MS_WORD_BYTES && MS_WORD_BYTES % size == 0 ? MS_WORD_BYTES / size : 1;
-  if (task->columns % width || width * ms_accumulator_size(task) > MOST_ELEMENT_BYTES) width = 1;
-  cut cut = {.width = width, .pack = choose_pack(task), .lanes = 1, .run = (int)task->length};
-  cut.ragged = cut.run % cut.pack != 0;
-  cut.turns = count_turns(task, size, cut);
-  if (is_reduction(task)) return cut_reduction(task, size, cut);
-  cut.staggered = cut.turns > TOLERABLE_TURNS && cut.pack > 1 && !cut.ragged &&
-                  cut.run >= FEWEST_STAGGERED_PACKS * cut.pack;
-  if (cut.staggered) cut.turns = count_turns(task, size, cut);
-  return cut;
+static int64_t count_busy(const ms_task *task, ms_short_cut cut, bool sharing) {
+  return sequences_in_a_tile(task, sharing) * task->columns / cut.width;
 }
 
 /* A scan cannot cut its sequences, so a tile must hold enough, and they must lie well. Parts of
  * words take more accesses for the same bytes, so each can afford fewer turns. */
-static bool needs_no_cutting(const ms_task *task) {
-  cut cut = choose_cut(task);
-  if (cut.pack == 1 && task->length > MOST_SCANNED_LENGTH) return false;
+static bool suits_scan(const ms_task *task, ms_short_cut cut) {
+  bool costly = cut.width * cut.pack > 1 && ms_takes_bytes_apart(task, main_input(task));
+  if (cut.pack == 1 && !costly && task->length > MOST_SCANNED_LENGTH) return false;
   int unit = ms_widest_unit((uint64_t)cut.width * cut.pack * ms_largest_element(task));
-  int64_t busy = sequences_in_a_tile(task, may_share_stage(task)) * task->columns / cut.width;
+  int64_t busy = count_busy(task, cut, may_share_stage(task));
   if (unit == 1) return cut.turns == 1 && busy >= FEWEST_THREADS_FOR_BYTES;
-  bool costly = cut.pack > 1 && ms_takes_bytes_apart(task, main_input(task));
-  return cut.turns <= ms_clamp(unit + 1, FEW_TURNS, TOLERABLE_TURNS) &&
+  return cut.turns <= ms_clamp(unit + 1, MS_FEW_TURNS, MS_TOLERABLE_TURNS) &&
          busy >= (costly ? FEWEST_THREADS_TAKING_APART : FEWEST_BUSY_THREADS);
 }
 
@@ -176,21 +92,24 @@ bool ms_suits_short(const ms_task *task) {
       ms_largest_element(task) > MOST_ELEMENT_BYTES || !sequences_in_a_tile(task, false))
     return false;
   const ms_operand *input = main_input(task);
-  return input && flat_direction(task, input) && (!scan || needs_no_cutting(task));
+  return input && flat_direction(task, input) &&
+         (!scan || suits_scan(task, ms_cut_short_sequences(task, input)));
 }
 
 /* Whether its pack that starts at this row is aligned in its stage. */
-static bool starts_aligned(const ms_task *task, const ms_operand *operand, cut cut, int row) {
+static bool starts_aligned(const ms_task *task, const ms_operand *operand, ms_short_cut cut,
+                           int row) {
   int direction = flat_direction(task, operand);
   int pack = ms_operand_moves(task, operand) ? cut.pack : 1;
   if (!direction) return pack == 1 || !cut.ragged; /* each tile then starts its stage */
   int64_t size = operand->region.element_size;
-  int lowest = direction > 0 ? row : 1 - row - pack;
-  uintptr_t address = (uintptr_t)operand->region.data + (uintptr_t)(pack > 1 ? lowest * size : 0);
+  int lowest = direction > 0 ? row : -(row + pack - 1); /* backwards, its last row lies first */
+  uintptr_t address =
+      (uintptr_t)operand->region.data + (uintptr_t)(pack > 1 ? lowest * size * cut.width : 0);
   return address % ms_widest_unit((uint64_t)size * pack * cut.width) == 0;
 }
 
-static int find_phase(const ms_task *task, cut cut) {
+static int find_phase(const ms_task *task, ms_short_cut cut) {
   int row = cut.ragged ? cut.pack - 1 : 0;
   while (row && !starts_aligned(task, main_input(task), cut, row)) row--;
   return row;
@@ -211,18 +130,21 @@ static bool lie_alike(const ms_task *task, const ms_operand *one, const ms_opera
 
 /* A stage's place counts in elements of the whole tile, so a reduction's result comes last. Returns
  * whether a scan's result shares a stage. */
-static bool place_stages(const ms_task *task, cut cut, ms_plan *plan) {
+static bool place_stages(const ms_task *task, ms_short_cut cut, ms_plan *plan) {
   const ms_operand *input = main_input(task);
   ms_access *access = plan->variant.access;
+  bool needed = may_share_stage(task) && count_busy(task, cut, false) < ENOUGH_BUSY_THREADS;
   bool sharing = false;
   for (int i = 0, stage = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (!is_staged(task, operand)) continue;
     choose_mover(task, operand, &access[i]);
     if (starts_aligned(task, operand, cut, plan->frame.phase)) access[i].flags |= MS_PACKED;
-    sharing = ms_slot_is_output(operand->slot) && may_share_stage(task) &&
-              lie_alike(task, input, operand);
-    access[i].stage = sharing ? access[input - task->operands].stage : stage;
+    access[i].stage = stage;
+    if (needed && ms_slot_is_output(operand->slot) && lie_alike(task, input, operand)) {
+      access[i].stage = access[input - task->operands].stage;
+      sharing = true;
+    }
     stage += operand->region.element_size;
   }
   return sharing;
@@ -231,7 +153,7 @@ static bool place_stages(const ms_task *task, cut cut, ms_plan *plan) {
 void ms_plan_short(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   ms_frame *frame = &plan->frame;
-  cut cut = choose_cut(task);
+  ms_short_cut cut = ms_cut_short_sequences(task, main_input(task));
   variant->architecture =
       (uint8_t)ms_tuning_for(&task->target, &task->program->overrides, 0, MS_TILES_ALONG_ROWS)
           .architecture;
@@ -242,7 +164,7 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
   variant->unroll =
       cut.width * cut.pack * ms_accumulator_size(task) <= MOST_UNROLLED_BYTES ? UNROLL : 1;
   variant->ragged = cut.ragged;
-  variant->staggered = cut.staggered;
+  variant->staggered = cut.lead > 0;
   variant->one_run = cut.lanes == 1;
   variant->batched = false; /* its kernel does not ask */
   frame->phase = find_phase(task, cut);
@@ -250,6 +172,7 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
   ms_plan_grid(task, sequences_in_a_tile(task, sharing) * task->length, task->columns, plan);
   frame->span = (int)ms_round_up(frame->tile_rows * task->columns + MS_CHUNK_BYTES, MS_CHUNK_BYTES);
   frame->packs = (int)task->columns / cut.width;
+  frame->lead = cut.lead;
   frame->lanes = cut.lanes;
   frame->run = cut.run;
 }

@@ -37,6 +37,10 @@ describe("a wider result", function()
     widening(u32, { 145, 1001 }, { strides = { 1, 145 } }))
   case("is staged where its rows are short and not aligned", { "y0:.*staged in" },
     widening(u32, { 9001, 33 }))
+  for _, shape in ipairs { { 90001, 9 }, { 41, 1001, 12 }, { 3, 20003, 15 } } do
+    case(("comes in chunks from rows under a chunk, in %s"):format(table.concat(shape, " by ")),
+      { "x0:.*aligned chunks.*one piece" }, widening(ms.u64, shape, nil, shape[#shape] == 15))
+  end
 end)
 
 describe("panels", function()
@@ -186,6 +190,8 @@ describe("a panel's elements of narrow parts", function()
     case(("stagger threads where they crowd the banks, in %s"):format(table.concat(shape, " by ")),
       { "every fourth pack" }, scan(ms.vector(u8, 43), shape, { axis = #shape - 1, final = true }))
   end
+  case("do not where that would crowd them more", { "runs cross the ends" },
+    scan(ms.vector(u8, 33), { 3001, 64 }, { axis = 2, final = true }))
   case("restart totals that are kept in words", { "end to end" },
     scan(ms.vector(u8, 35), { 29, 431, 9 }, { axis = 2, final = true }))
   case("lie in panels however few the columns", {}, scan(ms.vector(u8, 21), { 9001, 5 }))

@@ -4,13 +4,16 @@
 
 enum { MOST_IDLE_LANES = 3, SAMPLED_THREADS = 128 };
 enum { BYTES_FOR_A_TRY = 1 << 20, MOST_TRIES = 256 };
+enum { ANY_LENGTH = INT32_MAX };
 
 static const double COST_OF_ONE_WALK = 0.6; /* against two */
+static const double COST_OF_SCATTERED_ENDS = 1.75;
 static const double TOLERABLE_TURNS = 2.9;
 
 typedef struct cut {
   int lanes, run;
-  int length; /* of the sequences that are cut each by itself, or else as long as any */
+  int length;  /* of the sequences that are cut each by itself, or else ANY_LENGTH */
+  double cost; /* or INT32_MAX, if it was not worked out */
 } cut;
 
 static int column_bytes(const ms_task *task, const ms_variant *variant) {
@@ -140,32 +143,46 @@ static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
       (int)ms_clamp(threads / MS_FEWEST_LISTS, costing.packs, costing.packs + MOST_IDLE_LANES);
   int64_t tries =
       ms_clamp(task->rows * task->columns * ms_bytes_read(task) / BYTES_FOR_A_TRY, 0, MOST_TRIES);
-  int length = whole && plan->variant.batched ? (int)task->length : INT32_MAX;
+  int length = whole && plan->variant.batched ? (int)task->length : ANY_LENGTH;
   double one_walk = length <= 2 * costing.shortest ? COST_OF_ONE_WALK : 1;
-  cut best = {0};
-  double least = INT32_MAX;
+  cut best = {.cost = INT32_MAX};
   for (int run = costing.shortest;
-       !best.run || (tries > 0 && least_cost_of(&costing, run) * one_walk < least); run++) {
+       !best.run || (tries > 0 && least_cost_of(&costing, run) * one_walk < best.cost); run++) {
     if (run > length) run = (int)ms_round_up(run, length);
-    for (cut cut = {costing.packs, run, run > length ? run : length};
+    for (cut cut = {costing.packs, run, run > length ? run : length, INT32_MAX};
          cut.lanes <= most && cut.lanes * count_runs(&plan->frame, cut) <= threads; cut.lanes++) {
       if (tries-- <= 0) return best.run ? best : cut;
-      double cost = cost_of(&costing, cut) * (run >= length ? one_walk : 1);
-      if (cost >= least) continue;
-      least = cost;
-      best = cut;
+      cut.cost = cost_of(&costing, cut) * (run >= length ? one_walk : 1);
+      if (cut.cost < best.cost) best = cut;
     }
   }
   return best;
 }
 
-/* Whether large elements crowd into a few banks, even when cut as well as they can be. */
-static bool needs_staggering(const ms_task *task, cut best, const ms_plan *plan) {
-  int size = ms_largest_element(task);
-  if (size % 2 == 0 || size <= MS_SECTOR_BYTES || plan->variant.threads % (4 * MS_WARP))
-    return false;
+static bool is_crowded(const ms_task *task, cut cut, const ms_plan *plan) {
   costing of = costing_of(task, plan);
-  return turns(of.bytes, of.pitch, of.packs, best) > TOLERABLE_TURNS;
+  return turns(of.bytes, of.pitch, of.packs, cut) > TOLERABLE_TURNS;
+}
+
+/* Large elements of some sizes start in few banks, however they are cut. */
+static cut try_staggering(const ms_task *task, bool whole, cut plain, ms_plan *plan) {
+  int size = ms_largest_element(task);
+  if (size % 2 == 0 || size <= MS_SECTOR_BYTES || plan->variant.threads % (4 * MS_WARP) ||
+      !is_crowded(task, plain, plan))
+    return plain;
+  plan->variant.staggered = true;
+  cut staggered = search_cuts(task, whole, plan);
+  plan->variant.staggered = staggered.cost <= plain.cost;
+  return plan->variant.staggered ? staggered : plain;
+}
+
+/* Sequences of some lengths all start in few banks. Runs then do better to ignore their ends. */
+static cut try_ignoring_ends(const ms_task *task, cut best, const ms_plan *plan) {
+  if (best.length == ANY_LENGTH || plan->variant.staggered || !is_crowded(task, best, plan))
+    return best;
+  cut across = search_cuts(task, false, plan);
+  bool gains = across.run < task->length && across.cost * COST_OF_SCATTERED_ENDS < best.cost;
+  return gains ? across : best;
 }
 
 void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
@@ -176,10 +193,9 @@ void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
   int packs = frame->packs;
   int runs = plan->variant.one_run ? 1 : threads / packs;
   cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs),
-              INT32_MAX};
+              ANY_LENGTH, INT32_MAX};
   if (runs > 1 && best.lanes * runs > threads) best = search_cuts(task, whole, plan);
-  plan->variant.staggered = runs > 1 && needs_staggering(task, best, plan);
-  if (plan->variant.staggered) best = search_cuts(task, whole, plan);
+  if (runs > 1) best = try_ignoring_ends(task, try_staggering(task, whole, best, plan), plan);
   frame->lanes = best.lanes;
   frame->run = best.run;
   if (best.run < best.length && best.length < frame->tile_rows)

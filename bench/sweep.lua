@@ -143,8 +143,8 @@ end
 
 function sweeps.smaller()
   sweep_grid(FEW_SIZES, GIBIBYTE / 4, cells_along(2, {
-    { 1, 0 }, { 0, 1000 }, { 1, 0, 3 }, { 1, 0, 17 }, { 1, 0, 133 }, { 1, 0, 1001 },
-    { 1, 0, 1024 }, { 1, 1000, 0 }, { 0, 200, 67 },
+    { 1, 0 }, { 0, 64 }, { 0, 1000 }, { 1, 0, 3 }, { 1, 0, 17 }, { 1, 0, 133 }, { 1, 0, 1001 },
+    { 1, 0, 1024 }, { 1, 1000, 0 }, { 0, 16, 16 }, { 0, 200, 67 },
   }))
 end
 
@@ -178,16 +178,17 @@ local function sweep_jobs(group, cells)
 end
 
 local BATCHES = cells_along(2, {
-  { 0, 3 }, { 0, 100 }, { 0, 1001 }, { 0, 50001 }, { 0, 7, 3 }, { 0, 12, 100 }, { 0, 1920, 3 },
-  { 0, 300, 100 }, { 0, 300, 1024 }, { 1, 0, 1001 },
+  { 0, 3 }, { 0, 100 }, { 0, 1001 }, { 0, 50001 }, { 0, 7, 3 }, { 0, 12, 100 }, { 0, 128, 3 },
+  { 0, 1920, 3 }, { 0, 5000, 9 }, { 0, 300, 100 }, { 0, 300, 1024 }, { 1, 0, 1001 },
 })
 
 function sweeps.scans() sweep_jobs("scans", BATCHES) end
 function sweeps.reductions() sweep_jobs("reductions", BATCHES) end
 
 function sweeps.operators()
-  sweep_jobs("operators",
-    cells_along(2, { { 1, 0 }, { 0, 300 }, { 0, 1001 }, { 0, 50001 }, { 1, 0, 1024 } }))
+  sweep_jobs("operators", cells_along(2, {
+    { 1, 0 }, { 0, 300 }, { 0, 1001 }, { 0, 50001 }, { 0, 128, 3 }, { 1, 0, 1024 },
+  }))
 end
 
 function sweeps.maps()

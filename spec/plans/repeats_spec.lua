@@ -40,7 +40,7 @@ describe("an input that repeats", function()
     })
   end
   case("is staged where threads would read it far apart", {
-    plan = { TILES, "x1:.*staged 16 bytes at a time\n" },
+    plan = { TILES, "x1:.*staged 16 bytes at a time, taken apart\n" },
     call = mixing(ms.scan, { 301, 1008 }, { 1008 }),
   })
   case("is a position in sequences shorter than a run", {

@@ -123,3 +123,19 @@ describe("below the limits, Lua's work is in proportion to", function()
     end)
   end
 end)
+
+describe("a scan of many columns on the CPU", function()
+  it("fits the stack that hosts are asked for", function()
+    local result = support.run {
+      "prlimit", "--stack=1048576:", support.program, "--device", "cpu", "-e", [[
+        for _, T in ipairs { ms.u8, ms.f32, ms.f64 } do
+          local x = ms.full({ 20, 200000 }, 1, T)
+          for _, keys in ipairs { false, ms.zeros({ 20, 1 }, ms.i64) } do
+            local y = ms.scan(ms.ops.add, x, { axis = 1, type = T, keys = keys or nil })
+            io.write(("%d "):format(y[20][200000]))
+          end
+        end]],
+    }
+    assert.same({ status = 0, stdout = ("20 "):rep(6), stderr = "" }, result)
+  end)
+end)

@@ -4,7 +4,7 @@
 enum {
   TILE_ROWS = 16384,
   MAP_TILE = 32768,
-  STRIP_BYTES = 32768, /* of accumulators, which should stay in the nearest caches */
+  STRIP_BYTES = 448 * 1024, /* of stack. Memory is faster in wide strips, but hosts give little */
   NARROWEST_STRIP_BYTES = 1024
 };
 
@@ -25,6 +25,13 @@ void ms_plan_map_cpu(const ms_task *task, ms_plan *plan) {
   plan->frame.column_stretch = least_stretch(task, true, task->columns);
 }
 
+/* About what kernels/scan.c keeps: a walker, and its two accumulators again in each of two walks.
+ */
+static int bytes_for_a_column(const ms_task *task) {
+  int marks = ms_task_is_segmented(task) ? ms_bytes_read(task) + (int)sizeof(int64_t) : 0;
+  return 6 * ms_accumulator_size(task) + MS_WORD_BYTES + marks;
+}
+
 /* Columns are independent, so strips may follow the number of threads. */
 static int64_t strip_columns(const ms_task *task, int64_t widest) {
   int64_t narrowest = ms_divide_up(NARROWEST_STRIP_BYTES, ms_largest_element(task));
@@ -40,8 +47,7 @@ void ms_plan_scan_cpu(const ms_task *task, ms_plan *plan) {
   plan->variant.anchored = true;
   plan->variant.batched = false; /* its kernel does not ask */
   plan->variant.tile_columns = 1;
-  if (task->columns > 1)
-    plan->variant.tile_columns = STRIP_BYTES / (accumulator + ms_bytes_read(task) / 8);
+  if (task->columns > 1) plan->variant.tile_columns = STRIP_BYTES / bytes_for_a_column(task);
   int64_t columns = strip_columns(task, plan->variant.tile_columns);
   bool chained = task->length > TILE_ROWS;
   int64_t sequences = ms_clamp(TILE_ROWS / (task->length * columns), 1, TILE_ROWS);

@@ -25,8 +25,7 @@ void ms_plan_map_cpu(const ms_task *task, ms_plan *plan) {
   plan->frame.column_stretch = least_stretch(task, true, task->columns);
 }
 
-/* About what kernels/scan.c keeps: a walker, and its two accumulators again in each of two walks.
- */
+/* About what kernels/scan.c keeps: a walker, and its two accumulators again for each walk. */
 static int bytes_for_a_column(const ms_task *task) {
   int marks = ms_task_is_segmented(task) ? ms_bytes_read(task) + (int)sizeof(int64_t) : 0;
   return 6 * ms_accumulator_size(task) + MS_WORD_BYTES + marks;

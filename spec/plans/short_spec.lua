@@ -7,6 +7,7 @@ local paths = require "spec.plans.paths"
 local reduce, scan = paths.reduce, paths.scan
 local u8, u16, u32, u64 = ms.u8, ms.u16, ms.u32, ms.u64
 local SHORT, IN_ONE_STAGE = "one walk through tiles", "takes an input's stage"
+local IN_TWO_STAGES = "packs of %d+\n%d+ blocks" -- with no line between that says otherwise
 
 -- The shape of enough sequences for several tiles, and a last one that is not full.
 local function batch(T, length, columns)
@@ -144,7 +145,7 @@ describe("a scan of short sequences", function()
     { ms.vector(u8, 3), 101, 1 }, { ms.vector(u8, 13), 18, 2 }, { u8, 48, 0 }, { u16, 200, 0 },
   } do
     local T, length, layout = row[1], row[2], { skip = row[3] }
-    local stage = length * T.size > 128 and IN_ONE_STAGE or nil
+    local stage = length * T.size > 128 and IN_ONE_STAGE or IN_TWO_STAGES
     for _, reverse in ipairs { false, true } do
       case(("takes %d elements of %d bytes as words%s"):format(length, T.size, way(reverse)), {
         plan = { SHORT, "x0:.*together", "y0:.*together", stage },
@@ -162,8 +163,8 @@ describe("a scan of short sequences", function()
     call = scan(u8, batch(u8, 301), { axis = 2, to = { strides = { 303, 1 } } }),
   })
   for _, row in ipairs {
-    { 128, 1, "1 pack" }, { 768, 1, "3 packs" }, { 16, 16, "3 packs" }, { 64, 8, "7 packs" },
-    { 128, 3, "7 packs" },
+    { 128, 1, "1 pack" }, { 256, 1, "3 packs" }, { 768, 1, "3 packs" }, { 16, 16, "3 packs" },
+    { 64, 8, "7 packs" }, { 128, 3, "7 packs" },
   } do
     case(("staggers threads along %d rows of %d bytes"):format(row[1], row[2]), {
       plan = { SHORT, row[3] .. " ahead" },

@@ -4,7 +4,7 @@
 #define MS_PRELUDE_H
 
 // GCC 12 turns `x < 1 ? 1 : min(x, byte)` into `max(min(x, byte), 1)`, which differs for a byte of
-// 0. The pass that does it has no switch that Clang would accept on its command line. It also
+// 0. The pass that does it has no switch that Clang would accept on its command line. GCC 12 also
 // rewrites a loop's addresses from a base of 0, and then takes them for null pointers. An older GCC
 // forgets the command line's arithmetic here, so that is said again.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDA_ARCH__) && !defined(__NVCC__)

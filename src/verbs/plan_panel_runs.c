@@ -9,11 +9,12 @@ enum { ANY_LENGTH = INT32_MAX };
 static const double COST_OF_ONE_WALK = 0.6; /* against two */
 static const double COST_OF_SCATTERED_ENDS = 1.75;
 static const double TOLERABLE_TURNS = 2.9;
+static const double UNKNOWN_COST = INT32_MAX; /* of a cut that was taken without a search */
 
 typedef struct cut {
   int lanes, run;
-  int length;  /* of the sequences that are cut each by itself, or else ANY_LENGTH */
-  double cost; /* or INT32_MAX, if it was not worked out */
+  int length; /* of the sequences that are cut each by itself, or else ANY_LENGTH */
+  double cost;
 } cut;
 
 static int column_bytes(const ms_task *task, const ms_variant *variant) {
@@ -145,11 +146,11 @@ static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
       ms_clamp(task->rows * task->columns * ms_bytes_read(task) / BYTES_FOR_A_TRY, 0, MOST_TRIES);
   int length = whole && plan->variant.batched ? (int)task->length : ANY_LENGTH;
   double one_walk = length <= 2 * costing.shortest ? COST_OF_ONE_WALK : 1;
-  cut best = {.cost = INT32_MAX};
+  cut best = {.cost = UNKNOWN_COST};
   for (int run = costing.shortest;
        !best.run || (tries > 0 && least_cost_of(&costing, run) * one_walk < best.cost); run++) {
     if (run > length) run = (int)ms_round_up(run, length);
-    for (cut cut = {costing.packs, run, run > length ? run : length, INT32_MAX};
+    for (cut cut = {costing.packs, run, run > length ? run : length, UNKNOWN_COST};
          cut.lanes <= most && cut.lanes * count_runs(&plan->frame, cut) <= threads; cut.lanes++) {
       if (tries-- <= 0) return best.run ? best : cut;
       cut.cost = cost_of(&costing, cut) * (run >= length ? one_walk : 1);
@@ -159,7 +160,7 @@ static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
   return best;
 }
 
-static bool is_crowded(const ms_task *task, cut cut, const ms_plan *plan) {
+static bool crowds_banks(const ms_task *task, cut cut, const ms_plan *plan) {
   costing of = costing_of(task, plan);
   return turns(of.bytes, of.pitch, of.packs, cut) > TOLERABLE_TURNS;
 }
@@ -168,17 +169,17 @@ static bool is_crowded(const ms_task *task, cut cut, const ms_plan *plan) {
 static cut try_staggering(const ms_task *task, bool whole, cut plain, ms_plan *plan) {
   int size = ms_largest_element(task);
   if (size % 2 == 0 || size <= MS_SECTOR_BYTES || plan->variant.threads % (4 * MS_WARP) ||
-      !is_crowded(task, plain, plan))
+      !crowds_banks(task, plain, plan))
     return plain;
   plan->variant.staggered = true;
   cut staggered = search_cuts(task, whole, plan);
-  plan->variant.staggered = staggered.cost <= plain.cost;
+  plan->variant.staggered = staggered.cost <= plain.cost; /* or if neither is known */
   return plan->variant.staggered ? staggered : plain;
 }
 
 /* Sequences of some lengths all start in few banks. Runs then do better to ignore their ends. */
 static cut try_ignoring_ends(const ms_task *task, cut best, const ms_plan *plan) {
-  if (best.length == ANY_LENGTH || plan->variant.staggered || !is_crowded(task, best, plan))
+  if (best.length == ANY_LENGTH || plan->variant.staggered || !crowds_banks(task, best, plan))
     return best;
   cut across = search_cuts(task, false, plan);
   bool gains = across.run < task->length && across.cost * COST_OF_SCATTERED_ENDS < best.cost;
@@ -193,7 +194,7 @@ void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
   int packs = frame->packs;
   int runs = plan->variant.one_run ? 1 : threads / packs;
   cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs),
-              ANY_LENGTH, INT32_MAX};
+              ANY_LENGTH, UNKNOWN_COST};
   if (runs > 1 && best.lanes * runs > threads) best = search_cuts(task, whole, plan);
   if (runs > 1) best = try_ignoring_ends(task, try_staggering(task, whole, best, plan), plan);
   frame->lanes = best.lanes;

@@ -42,7 +42,7 @@ static bool tune_for_holding(const ms_task *task, int total_bytes, ms_tuning *tu
 
 /* Whether a pack of such narrow parts needs more registers than a thread of the usual blocks has.
  * Tests for the starts of sequences take some too. */
-static bool is_crowded(const ms_task *task, const ms_variant *variant, int total_bytes) {
+static bool crowds_registers(const ms_task *task, const ms_variant *variant, int total_bytes) {
   bool tests = variant->batched && task->emit == MS_EMIT_EACH;
   if (task->program->accumulates_bytes) return total_bytes > MOST_UNCROWDED_BYTES - tests;
   return tests && ms_type_align(task->program->definition.accumulator) == 2 &&
@@ -53,7 +53,7 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
   const ms_tuning *overrides = &task->program->overrides;
   int bytes = variant->width * ms_accumulator_size(task);
   ms_tiling tiling = task->columns > variant->width ? MS_TILES_WITH_COLUMNS : MS_TILES_ALONG_ROWS;
-  if (is_crowded(task, variant, bytes)) tiling = MS_TILES_OF_BYTES;
+  if (crowds_registers(task, variant, bytes)) tiling = MS_TILES_OF_BYTES;
   bool ends = task->emit == MS_EMIT_LAST && variant->batched && bytes <= MOST_ENDING_BYTES;
   if (ends && tiling == MS_TILES_ALONG_ROWS) tiling = MS_TILES_WITH_ENDS;
   if (task->emit == MS_EMIT_SEGMENTS) bytes += (int)sizeof(int64_t); /* their count */

@@ -130,6 +130,14 @@ struct Lane {
     MS_TRAVELLERS(MS_STEP_DOWN)
   }
 
+  template <bool WRITING, int COUNT>
+  MS_DEVICE void take_plain_rows(Walkers &walkers, PackCursors &cursors, int start, int &done,
+                                 int stop) const {
+#pragma unroll 1
+    for (; done + COUNT <= stop; done += COUNT)
+      take_rows<WRITING, COUNT>(walkers, cursors, start, done, false, false);
+  }
+
   // A row that may start or end a sequence is followed by batches of those that do not.
   template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
     PackCursors cursors;
@@ -145,13 +153,13 @@ struct Lane {
       bool last = done + 1 == end;
       take_rows<WRITING, 1>(walkers, cursors, start, done++, first, last);
       if constexpr (MS_PLAIN_UNROLL > 0) {
-#pragma unroll 1
-        for (int stop = ms_min_u32(end - 1, rows); done + MS_PLAIN_UNROLL <= stop;
-             done += MS_PLAIN_UNROLL)
-          take_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, start, done,
-                                                                    false, false);
+        int stop = ms_min_u32(end - 1, rows);
+        take_plain_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, start,
+                                                                        done, stop);
+        if constexpr (MS_PLAIN_UNROLL > 1)
+          take_plain_rows<WRITING, 1>(walkers, cursors, start, done, stop);
       }
-      if (!ENDS && MS_PLAIN_UNROLL == 1) break; // which spares wide walkers many moves
+      if (!ENDS && MS_PLAIN_UNROLL) break; // which spares wide walkers many moves
       first = MS_BATCHED && last;
       if (first) start = end, end += (int)ms_least(length, rows + 1);
     }

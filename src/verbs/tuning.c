@@ -51,6 +51,7 @@ static const block_shape AS_PANELS[] = {
   {16,       8,    2,     4,     8,    0},
   {INT_MAX,  8,    2,     1,     8,    0}};
 static const block_shape OF_MANY_PACKS[] = {
+  {4,        14,   2,     4,     8,    0},
   {INT_MAX,  12,   2,     4,     8,    0}};
 /* clang-format on */
 

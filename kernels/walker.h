@@ -14,6 +14,19 @@ MS_COMBINER void ms_combine(ms_context *context, ms_accumulator *result,
   *result = ms_operator(context, *earlier, *later);
 }
 
+/* The result so far. A byte that is compared stays a word from row to row, or else the optimiser
+ * would narrow it, and widen it again for each comparison. */
+#if MS_WIDENS_BYTES
+typedef ms_i32 ms_running;
+
+MS_INLINE void ms_combine(ms_context *context, ms_running *result, const ms_running *earlier,
+                          const ms_running *later) {
+  *result = ms_operator(context, *earlier, *later);
+}
+#else
+typedef ms_accumulator ms_running;
+#endif
+
 /* What says where segments start, in walking order. */
 typedef struct ms_marks {
   char none;
@@ -30,7 +43,7 @@ typedef struct ms_place {
  * more application an element, and saves small floats from being added one by one to a large sum.
  */
 typedef struct ms_walker {
-  ms_accumulator run, base;
+  ms_running run, base;
   bool has_run, has_base;
   bool restarted; /* a sequence or a segment has started during the walk */
   ms_marks previous;
@@ -84,8 +97,11 @@ MS_INLINE void ms_walker_resume(ms_walker *walker, ms_accumulator earlier) {
 }
 
 MS_INLINE ms_accumulator ms_walker_result(ms_context *context, const ms_walker *walker) {
+#if MS_WIDENS_BYTES && defined(__CUDA_ARCH__)
+  if ((ms_accumulator)-1 > 0) __builtin_assume((ms_u32)walker->run < 256); /* spares a mask */
+#endif
   if (!MS_ANCHORED || !walker->has_base) return walker->run;
-  ms_accumulator result = walker->base;
+  ms_running result = walker->base;
   if (walker->has_run) ms_combine(context, &result, &result, &walker->run);
   return result;
 }
@@ -97,7 +113,13 @@ MS_INLINE void ms_walker_anchor(ms_context *context, ms_walker *walker) {
   walker->has_run = false;
 }
 
-MS_INLINE void ms_walker_add(ms_context *context, ms_walker *walker, const ms_accumulator *later) {
+MS_INLINE void ms_walker_add(ms_context *context, ms_walker *walker, const ms_accumulator *added) {
+#if MS_WIDENS_BYTES
+  ms_running word = *added, *later = &word;
+  MS_OPAQUE("r", word);
+#else
+  const ms_running *later = added;
+#endif
   if (walker->has_run)
     ms_combine(context, &walker->run, &walker->run, later);
   else
@@ -106,7 +128,7 @@ MS_INLINE void ms_walker_add(ms_context *context, ms_walker *walker, const ms_ac
 }
 
 /* Finds what comes before a segment's first element, if anything does. */
-MS_INLINE bool ms_find_seed(const ms_job *job, ms_place at, bool carried, ms_accumulator *seed) {
+MS_INLINE bool ms_find_seed(const ms_job *job, ms_place at, bool carried, ms_running *seed) {
 #if MS_HAS_CARRY_VALUE
   if (carried) return *seed = job->carry, true;
 #elif MS_HAS_CARRIES

@@ -5,9 +5,9 @@ local programs = require "moonstride.verbs.programs"
 -- How many kernels `action` compiled or took from the disk, and how many programs it emitted.
 local function costs(action)
   local unit, before, emitted = compiler.unit, ms.stats(), 0
-  compiler.unit = function()
+  compiler.unit = function(...)
     emitted = emitted + 1
-    return unit()
+    return unit(...)
   end
   local succeeded, problem = pcall(action)
   compiler.unit = unit

@@ -24,7 +24,7 @@ local CALLS = {
   { "u8 that are compared", u8, "a ~= b", { before = "a > 100" } },
   { "i8 that are compared", i8, "a ~= b", { before = "a < -20" } },
   { "booleans", bool, "a ~= b", {} },
-  { "i8 in an operator that chooses", i8, "b < -100 and b or a", {} },
+  { "u8 in an operator that chooses", u8, "b > 230 and b or a", {} },
   { "u8 that are widened", u8, ms.ops.add, { type = ms.u16 } },
   { "i8 that are widened", i8, ms.ops.add, { type = ms.i16 } },
   { "booleans that are counted", bool, ms.ops.add, { type = ms.u16 } },
@@ -48,6 +48,42 @@ for _, verb in ipairs { "scan", "reduce" } do
     end
   end)
 end
+
+-- A kernel keeps these in words, whose upper bits must then be right after every operation.
+local COMPARING = {
+  { i8, "b < -100 and b or a" },
+  { i8, "ms.i8(math.max(a, -128) + math.min(b, 127))" },
+  { u8, "ms.u8(a + b > 255 and a + b - 256 or a + b)" },
+  { u8, "function(a, b) local r = a if b > 200 then r = b end return Pair(r, a)[1] end" },
+}
+
+for _, verb in ipairs { "scan", "reduce" } do
+  describe("ms." .. verb .. " of bytes that are compared", function()
+    local case = paths.declarer(it, pending)
+
+    for _, comparing in ipairs(COMPARING) do
+      local T, text = comparing[1], comparing[2]
+      for _, shape in ipairs(SHAPES) do
+        case(("is right for %s in (%s)"):format(text, table.concat(shape[2], ", ")), {
+          plan = { shape[1] },
+          call = function(maker)
+            local op = ms.fn(text, { Pair = ms.vector(T, 2) })
+            return ms[verb], op, bytes(maker, T, shape[2]), { axis = 2, init = 100 }
+          end,
+        })
+      end
+    end
+  end)
+end
+
+describe("a few columns of signed bytes that are compared", function()
+  paths.declarer(it, pending)("go through panels", {
+    plan = { "threads across the columns" },
+    call = function(maker)
+      return ms.scan, "b < -100 and b or a", bytes(maker, i8, { 70001, 7 }), { axis = 1 }
+    end,
+  })
+end)
 
 describe("bytes that only wrap", function()
   it("stay in their words", function()

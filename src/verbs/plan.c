@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { MOST_ANCHORED_BYTES = 16, CHECK_THREADS = 32 };
+enum { LEAST_UNTESTED_BYTES = 1024 /* in a sequence, for most packs to have no start */ };
 
 bool ms_rows_fill_sectors(const ms_task *task) {
   return task->columns * ms_largest_element(task) % MS_SECTOR_BYTES == 0;
@@ -154,20 +155,45 @@ static void plan_check(const ms_task *task, ms_plan *plan) {
   plan->blocks = task->target.architecture ? MS_CHECK_SAMPLES / CHECK_THREADS : 1;
 }
 
+static bool is_byte(const ms_type *type) {
+  return type == ms_type_scalar(MS_U8) || type == ms_type_scalar(MS_I8);
+}
+
+bool ms_compares_bytes(const ms_task *task) {
+  const ms_program_definition *definition = &task->program->definition;
+  return task->target.architecture && !ms_sifts(task->emit) && definition->operator_compares &&
+         is_byte(definition->accumulator);
+}
+
+bool ms_compares_signed_bytes(const ms_task *task) {
+  return ms_compares_bytes(task) && task->program->definition.accumulator == ms_type_scalar(MS_I8);
+}
+
 bool ms_takes_bytes_apart(const ms_task *task, const ms_operand *operand) {
   const ms_program_definition *definition = &task->program->definition;
   if (!task->length || operand->slot >= MS_SLOT_KEYS) return false;
   const ms_type *type = definition->inputs[operand->slot - MS_SLOT_INPUT];
-  bool integers = type == ms_type_scalar(MS_U8) || type == ms_type_scalar(MS_I8);
+  bool integers = is_byte(type);
   if (!integers && type != ms_type_scalar(MS_BOOL)) return false;
   bool wraps = integers && type == definition->accumulator && !definition->operator_compares;
   return task->emit == MS_EMIT_LAST || (task->emit == MS_EMIT_EACH && !wraps);
 }
 
-/* Threads that walk whole sequences keep many rows in flight, which must stay in words. */
+/* Not where each row is tested for a start. The optimiser would merge that test with the
+ * comparison, which takes more instructions than it spares. */
+static bool widens_bytes(const ms_task *task, int algorithm) {
+  bool tests =
+      ms_task_is_segmented(task) || (algorithm == MS_ALGORITHM_SCAN && task->rows > task->length &&
+                                     task->length * task->columns < LEAST_UNTESTED_BYTES);
+  return ms_compares_bytes(task) && !tests;
+}
+
+/* Threads that walk whole sequences keep many rows in flight, which must stay in words. And a
+ * signed byte that is widened needs a shift anyway, which frees it too. */
 static int describe_bytes(const ms_task *task, int algorithm, const ms_operand *operand) {
   if (!task->length || !task->target.architecture || algorithm == MS_ALGORITHM_SERIAL) return 0;
-  if (ms_takes_bytes_apart(task, operand)) return MS_TAKEN_APART;
+  if (ms_takes_bytes_apart(task, operand))
+    return widens_bytes(task, algorithm) && ms_compares_signed_bytes(task) ? 0 : MS_TAKEN_APART;
   bool booleans = task->program->definition.outputs[0] == ms_type_scalar(MS_BOOL);
   return booleans && operand->slot == MS_SLOT_OUTPUT ? MS_BOOLEANS : 0;
 }
@@ -196,6 +222,7 @@ static void describe_options(const ms_task *task, ms_variant *variant) {
   variant->batched = task->rows > task->length;
   variant->exclusive = call->exclusive && !task->empty;
   variant->empty = task->empty;
+  variant->widens_bytes = widens_bytes(task, variant->algorithm);
   variant->init_value = call->init.value != NULL;
   variant->carry_value = call->carry.value != NULL;
   variant->identity =

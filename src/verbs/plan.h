@@ -34,6 +34,7 @@ typedef struct ms_variant {
   uint8_t algorithm, emit, architecture, operand_count;
   bool has_columns, batched, interleaved, relayed, windowed, holds, exclusive, empty, anchored,
       init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched;
+  bool widens_bytes; /* see ms_running in kernels/walker.h */
   bool lingers;      /* see await_stores in kernels/transfer.cuh */
   bool starts_short; /* the first tile may have fewer rows */
   bool staggered;    /* neighbouring threads keep apart, so as to reach different banks */
@@ -115,6 +116,9 @@ int ms_shortfall(const ms_task *task); /* those rows, or 0. They never add a til
 /* Whether it is an input of bytes that are widened or compared, and so must each be freed from its
  * neighbours. Those that only wrap need not be. */
 bool ms_takes_bytes_apart(const ms_task *task, const ms_operand *operand);
+/* Whether the accumulator is one byte, which the operator compares, in a walk on a GPU. */
+bool ms_compares_bytes(const ms_task *task);
+bool ms_compares_signed_bytes(const ms_task *task);
 /* Whether it has columns, but lies closest along rows. */
 bool ms_operand_lies_down(const ms_operand *operand);
 /* Whether some input of a scan has columns, but lies closest from one sequence to the next. */

@@ -5,6 +5,7 @@
 enum { MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
 enum { FEWEST_COLUMNS_OF_ODD_WORDS = 5, FEWEST_OTHER_COLUMNS = 12 /* for panels */ };
+enum { FEWEST_COLUMNS_OF_SIGNS = 4 };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
@@ -53,7 +54,8 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
 }
 
 /* From some number of columns, joining a whole row at each step costs more than a panel does. That
- * comes soonest for elements of an odd number of words, none of them level, and never for bytes. */
+ * comes soonest for elements of an odd number of words, none of them level, and for bytes only if
+ * their signs must be extended, which a panel's loads do for nothing. */
 static bool has_too_many_narrow_columns(const ms_task *task) {
   int fewest = ms_largest_element(task) % (2 * MS_WORD_BYTES) == MS_WORD_BYTES
                    ? FEWEST_COLUMNS_OF_ODD_WORDS
@@ -61,7 +63,9 @@ static bool has_too_many_narrow_columns(const ms_task *task) {
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (!ms_operand_moves(task, operand)) continue;
-    if (operand->region.element_size == 1) return false;
+    if (operand->region.element_size == 1)
+      return ms_compares_signed_bytes(task) && task->emit == MS_EMIT_EACH &&
+             task->columns >= FEWEST_COLUMNS_OF_SIGNS;
     if (operand->region.element_size < MS_WORD_BYTES || ms_operand_is_level(task, operand))
       fewest = FEWEST_OTHER_COLUMNS;
   }

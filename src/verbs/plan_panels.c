@@ -6,13 +6,15 @@
 
 enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8 };
 enum { MIDDLING_SCAN_BYTES = 12, MIDDLING_REDUCTION_BYTES = 16 };
-enum { FEW_COLUMNS = 128, VERY_FEW_COLUMNS = 20, MOST_WHOLE_ROW_BYTES = 2048 };
+enum { FEW_COLUMNS = 128, FEW_COMPARED_COLUMNS = 48, VERY_FEW_COLUMNS = 20 };
+enum { MOST_WHOLE_ROW_BYTES = 2048 };
 enum { MOST_STAGED_ROW_BYTES = 400 /* of a wider result, where rows are not aligned */ };
 
 /* Up to which elements are better alone than in packs whose last is short. Strips have room to
  * fill it up, and whole rows do not. */
-static int most_lone_columns(int size) {
-  if (size % 2) return size == 1 ? VERY_FEW_COLUMNS : FEW_COLUMNS;
+static int most_lone_columns(const ms_task *task, int size) {
+  if (size == 1) return ms_compares_bytes(task) ? FEW_COMPARED_COLUMNS : VERY_FEW_COLUMNS;
+  if (size % 2) return FEW_COLUMNS;
   return size == 2 ? 0 : MOST_WHOLE_ROW_BYTES / size;
 }
 
@@ -21,7 +23,7 @@ static int choose_width(const ms_task *task) {
   int size = ms_largest_element(task);
   int width = 4 / ms_widest_unit((uint64_t)size | 4);
   if (width * size > MOST_TOTAL_BYTES) return 1;
-  if (task->columns % width && task->columns <= most_lone_columns(size)) return 1;
+  if (task->columns % width && task->columns <= most_lone_columns(task, size)) return 1;
   int64_t most = ms_clamp((int64_t)width * size, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
   while (width > 1 && (int64_t)width * ms_accumulator_size(task) > most) width /= 2;
   return width;

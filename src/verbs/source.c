@@ -131,6 +131,7 @@ static void define_options(ms_text *source, const ms_variant *variant) {
   define(source, "EXCLUSIVE", variant->exclusive);
   define(source, "EMPTY", variant->empty);
   define(source, "ANCHORED", variant->anchored);
+  define(source, "WIDENS_BYTES", variant->widens_bytes);
   define(source, "HAS_INIT_VALUE", variant->init_value);
   define(source, "HAS_CARRY_VALUE", variant->carry_value);
   define(source, "HAS_IDENTITY", variant->identity);

@@ -192,7 +192,8 @@ local function extreme(name, left, right)
   end
   local ordering = T.kind == "integer" and typing.ordering(T, left, right) or T
   local template = ("ms_%s_%s(@1, @2)"):format(name, ordering.name)
-  if ordering.name ~= T.name then template = ("(ms_%s)%s"):format(T.name, template) end
+  local held = T.bits < 32 and "i32" or T.name -- as C would promote it
+  if ordering.name ~= held then template = ("(ms_%s)%s"):format(held, template) end
   local node = primitive(T, template, left, right)
   node.chooses = true
   if not joined.low then return node end

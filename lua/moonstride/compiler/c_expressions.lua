@@ -12,6 +12,9 @@ local bracket = c_text.bracket
 -- Longer text goes into a temporary, which also keeps C's brackets shallow.
 local MAX_LENGTH = 160
 
+-- Whatever these give has its own type in C.
+local STORED = { constant = true, captured = true }
+
 local PRINTERS = {}
 
 local function print_node(writer, node)
@@ -150,18 +153,15 @@ function PRINTERS.equal(writer, node)
   return ("%s(%s, %s)"):format(writer.types:equality(node.left.type), operands[1], operands[2])
 end
 
----Values to put between braces, where C++ refuses to narrow what `?:` has widened to an int.
+---Values to put between braces, where C++ refuses to narrow one that it holds as an int.
 ---@param writer Writer
 ---@param nodes Expression[]
 ---@return string[]
 function c_expressions.members(writer, nodes)
   local texts = values(writer, nodes)
   for index, node in ipairs(nodes) do
-    if
-      texts[index]:find("?", 1, true)
-      and not typing.is_composite(node.type)
-      and (node.type.size or 8) < 4
-    then
+    local narrow = not typing.is_composite(node.type) and (node.type.size or 8) < 4
+    if narrow and not STORED[node.op] then
       texts[index] = ("(ms_%s)%s"):format(node.type.name, bracket(texts[index]))
     end
   end

@@ -58,7 +58,7 @@ end
 ---@param text? string
 ---@return string name
 function Writer:temporary(T, text)
-  return self:declare(self.types:name(T), text)
+  return self:declare(self.unit:register_name(T), text)
 end
 
 ---A temporary that the whole function sees.
@@ -149,7 +149,7 @@ function PRINTERS.declare(writer, statement)
   local variable = statement.variable
   if not variable.type then return end -- it is assigned only where nothing can reach
   local initial = statement.value and " = " .. value(writer, statement.value) or ""
-  writer:line("%s %s%s;", writer.types:name(variable.type), writer:name(variable), initial)
+  writer:line("%s %s%s;", writer.unit:register_name(variable.type), writer:name(variable), initial)
 end
 
 function PRINTERS.assign(writer, statement)
@@ -234,11 +234,11 @@ PRINTERS["return"] = function(writer, statement)
   writer:line("return MS_MAKE(%s, %s);", writer.result_type, table.concat(members, ", "))
 end
 
-local function result_type(types, name, results, output)
-  if #results <= 1 then return results[1] and types:name(results[1].type) or "void" end
+local function result_type(unit, name, results, output)
+  if #results <= 1 then return results[1] and unit:register_name(results[1].type) or "void" end
   output[1] = "typedef struct {"
   for position, result in ipairs(results) do
-    output[#output + 1] = ("  %s r%d;"):format(types:name(result.type), position - 1)
+    output[#output + 1] = ("  %s r%d;"):format(unit:type_name(result.type), position - 1)
   end
   output[#output + 1] = ("} %s_results;\n"):format(name)
   return name .. "_results"
@@ -273,7 +273,7 @@ end
 
 -- NVIDIA's assembler mishandles a signed byte that is passed in a real call: see src/cuda/audit.c.
 local function declare_parameter(writer, parameter, storage)
-  local type_name, name = writer.types:name(parameter.type), writer:name(parameter)
+  local type_name, name = writer.unit:register_name(parameter.type), writer:name(parameter)
   if storage == "MS_FN" or type_name ~= "ms_i8" then return type_name .. " " .. name end
   local word = writer.fresh(parameter.name .. "_word")
   table.insert(writer.prologue, ("ms_i8 %s = ms_receive_i8(%s);"):format(name, word))
@@ -297,7 +297,7 @@ function emitter.emit(unit, instance, name)
     temporaries = 0,
     faults = false,
     pinning = false,
-    result_type = result_type(unit.types, name, instance.results, output),
+    result_type = result_type(unit, name, instance.results, output),
   }, Writer)
   local parameters, storage = { "ms_context *context" }, linkage(instance)
   for position = 1, #instance.arguments do

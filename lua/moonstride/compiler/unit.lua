@@ -25,6 +25,8 @@ local MAX_ARRAYS = 32
 ---@field values Capture[]
 ---@field values_size integer
 ---@field arrays Capture[]
+---@field widens_bytes? boolean see `register_name`
+---@field roots Instance[] the functions added
 ---@field cost integer of all the functions added
 ---@field rounds boolean whether any of them may round a float
 ---@field compares boolean whether any of them compares numbers
@@ -35,9 +37,16 @@ local MAX_ARRAYS = 32
 local Unit = {}
 Unit.__index = Unit
 
+local function is_byte(T)
+  return T.kind == "integer" and T.bits == 8
+end
+
+---@param accumulator? moonstride.Type of a scan or a reduction
 ---@return Unit
-function unit.new()
+function unit.new(accumulator)
   return setmetatable({
+    widens_bytes = accumulator and is_byte(accumulator),
+    roots = {},
     checker = checker.new(),
     types = c_types.new(),
     emitted = {},
@@ -81,6 +90,14 @@ end
 ---@return string
 function Unit:type_name(T)
   return self.types:name(T)
+end
+
+---The C type of a parameter, a local or a result. A GPU keeps a byte in a word, and would clear or
+---fill the rest of it before each comparison, unless the byte is declared as that word.
+---@param T KernelType
+---@return string
+function Unit:register_name(T)
+  return self.widens_bytes and is_byte(T) and "ms_i32" or self.types:name(T)
 end
 
 ---A C expression as another type, by the rules of a cast.

@@ -80,7 +80,7 @@ end
 local function compile(verb, op, input_types, options)
   local sources, expect = sources_of(op, input_types, options)
   local T = accumulator.choose(op, sources, options.type)
-  local unit, output, before, after = compiler.unit(), options.type or T, nil, nil
+  local unit, output, before, after = compiler.unit(T), options.type or T, nil, nil
   local operator = unit:add(op, { T, T }, { role = "the operator", expect = T })
   if options.before then
     before = unit:add(options.before, input_types, { role = "before", expect = expect })

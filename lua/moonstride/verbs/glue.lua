@@ -55,8 +55,7 @@ MS_FN ms_accumulator ms_before(ms_context *context, ms_inputs in) {
   %s
 }
 
-MS_FN ms_accumulator ms_operator(ms_context *context, ms_accumulator earlier,
-                                 ms_accumulator later) {
+MS_FN %s ms_operator(ms_context *context, %s earlier, %s later) {
   %s
 }
 
@@ -85,11 +84,12 @@ MS_FN bool ms_same_key(ms_key left, ms_key right) {
 ---@return string
 function glue.fold(unit, signature, op, before, after)
   local inputs, accumulator = signature.inputs, signature.accumulator
-  local combined = op.name .. "(context, earlier, later)"
+  local combined, held = op.name .. "(context, earlier, later)", unit:register_name(accumulator)
   local text = operands(unit, signature)
     .. FOLD:format(
       unit:type_name(accumulator),
       element_body(unit, signature, before),
+      held, held, held,
       converted_return(unit, combined, op.results[1], accumulator),
       after and invocation(after, signature.verb == "scan" and #inputs or 0, "value")
         or unit:convert("value", accumulator, signature.outputs[1])

@@ -105,7 +105,7 @@ struct ShortScan {
     unsigned own = MS_ONE_RUN ? 0 : lane() >> shift; // whole warps must join
 #pragma unroll 1
     for (unsigned next = threadIdx.x >> shift; next - own < count; next += MS_THREADS >> shift) {
-      unsigned number = ms_min_u32(next, count - 1);
+      unsigned number = MS_ONE_RUN ? next : ms_min_u32(next, count - 1);
       unsigned sequence = MS_HAS_COLUMNS ? small_quotient(number, packs) : number;
       walk(sequence, (number - sequence * packs) * MS_WIDTH, threadIdx.x & (lanes - 1),
            next < count);
@@ -131,7 +131,7 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS)
   const ms_frame &frame = job.frame;
   ms_context context = ms_start_kernel(&job);
   ms_i64 row = blockIdx.x * frame.tile_rows;
-  int length = (int)frame.length.value;
+  int length = MS_RUN ? MS_RUN : (int)frame.length.value;
   ShortTile tile = {row, (int)small_quotient(ms_least(frame.tile_rows, frame.rows - row), length),
                     length, MS_HAS_COLUMNS ? (int)frame.columns : 1};
   ShortScan{job, context, tile}.scan();

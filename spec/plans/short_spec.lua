@@ -227,3 +227,30 @@ describe("a scan of short sequences", function()
     })
   end
 end)
+
+describe("sequences of a few lone bytes", function()
+  local case = paths.declarer(it, pending)
+
+  for length = 2, 5 do
+    local shape, reverse = batch(u8, length, 11), length == 3
+    local patterns = { SHORT, ("runs of %d and packs of 1"):format(length) }
+    case(("are scanned, in %d rows%s"):format(length, way(reverse)), {
+      plan = patterns,
+      call = scan(u8, shape, { axis = 2, reverse = reverse, init = 7 }),
+    })
+    case(("are reduced, in %d rows"):format(length), { plan = patterns, call = reduce(u8, shape) })
+  end
+
+  for _, row in ipairs { { 9 }, { 14 }, { 5, 2 }, { 7, 3 } } do
+    case(("go in packs to spare conflicts, in %d rows of %d"):format(row[1], row[2] or 1), {
+      plan = { SHORT, "packs of [24]\n" },
+      call = scan(u8, batch(u8, row[1], row[2]), { axis = 2, from = { skip = 1 } }),
+    })
+  end
+  case("put up with conflicts if they are compared", {
+    plan = { SHORT, "runs of 7 and packs of 1" },
+    call = function(maker)
+      return ms.scan, ms.ops.max, maker:view(ms.i8, batch(u8, 7)), { axis = 2 }
+    end,
+  })
+end)

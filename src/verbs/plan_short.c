@@ -8,7 +8,7 @@
 
 enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64 };
 enum { UNROLL = 4, MOST_UNROLLED_BYTES = 32 /* of a pack's results */ };
-enum { MOST_SCANNED_LENGTH = 128, MOST_LENGTH_IN_PACKS = 1700 };
+enum { MOST_SCANNED_LENGTH = 128, MOST_LENGTH_IN_PACKS = 1700, MOST_CONFLICTING_LENGTH = 8 };
 enum { FEWEST_BUSY_THREADS = 28, FEWEST_THREADS_FOR_BYTES = 40 };
 enum { FEWEST_THREADS_TAKING_APART = 10 /* for bytes that two walks would have to take apart */ };
 enum { ENOUGH_BUSY_THREADS = 96 /* past which smaller tiles go faster */ };
@@ -66,14 +66,21 @@ static int64_t count_busy(const ms_task *task, ms_short_cut cut, bool sharing) {
   return sequences_in_a_tile(task, sharing) * task->columns / cut.width;
 }
 
+/* Each takes an access, so conflicts cost more than the other kernels would, unless those would
+ * have a start to test for beside every comparison. */
+static bool suits_lone_bytes(const ms_task *task, ms_short_cut cut) {
+  bool dear = ms_compares_bytes(task) && task->length <= MOST_CONFLICTING_LENGTH;
+  return cut.turns <= 1 + dear && count_busy(task, cut, false) >= FEWEST_THREADS_FOR_BYTES;
+}
+
 /* A scan cannot cut its sequences, so a tile must hold enough, and they must lie well. Parts of
  * words take more accesses for the same bytes, so each can afford fewer turns. */
 static bool suits_scan(const ms_task *task, ms_short_cut cut) {
-  bool costly = cut.width * cut.pack > 1 && ms_takes_bytes_apart(task, main_input(task));
+  bool costly = ms_cut_items(cut) > 1 && ms_takes_bytes_apart(task, main_input(task));
   if (cut.pack == 1 && !costly && task->length > MOST_SCANNED_LENGTH) return false;
-  int unit = ms_widest_unit((uint64_t)cut.width * cut.pack * ms_largest_element(task));
+  int unit = ms_widest_unit((uint64_t)ms_cut_items(cut) * ms_largest_element(task));
+  if (unit == 1) return suits_lone_bytes(task, cut);
   int64_t busy = count_busy(task, cut, may_share_stage(task));
-  if (unit == 1) return cut.turns == 1 && busy >= FEWEST_THREADS_FOR_BYTES;
   return cut.turns <= ms_clamp(unit + 1, MS_FEW_TURNS, MS_TOLERABLE_TURNS) &&
          busy >= (costly ? FEWEST_THREADS_TAKING_APART : FEWEST_BUSY_THREADS);
 }
@@ -150,6 +157,16 @@ static bool place_stages(const ms_task *task, ms_short_cut cut, ms_plan *plan) {
   return sharing;
 }
 
+/* Finding a sequence of a few lone bytes takes longer than walking it, unless its length is
+ * compiled in. Its first row is taken by itself. */
+static void choose_loops(const ms_task *task, ms_short_cut cut, ms_variant *variant) {
+  int items = ms_cut_items(cut);
+  variant->unroll = items * ms_accumulator_size(task) <= MOST_UNROLLED_BYTES ? UNROLL : 1;
+  if (items * main_input(task)->region.element_size > 1 || task->length > UNROLL) return;
+  variant->run = (int)task->length;
+  variant->unroll = variant->run - 1;
+}
+
 void ms_plan_short(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   ms_frame *frame = &plan->frame;
@@ -161,8 +178,7 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
   variant->shared_bytes = TILE_BYTES;
   variant->width = cut.width;
   variant->pack = cut.pack;
-  variant->unroll =
-      cut.width * cut.pack * ms_accumulator_size(task) <= MOST_UNROLLED_BYTES ? UNROLL : 1;
+  choose_loops(task, cut, variant);
   variant->ragged = cut.ragged;
   variant->staggered = cut.lead > 0;
   variant->one_run = cut.lanes == 1;

@@ -15,6 +15,9 @@ typedef struct ms_short_cut {
   bool ragged;     /* sequences are not whole packs */
 } ms_short_cut;
 
+/* The elements that a thread takes at once. */
+static inline int ms_cut_items(ms_short_cut cut) { return cut.width * cut.pack; }
+
 /* `input` is the largest of those that are staged. */
 ms_short_cut ms_cut_short_sequences(const ms_task *task, const ms_operand *input);
 

@@ -2,12 +2,12 @@
  * banks of shared memory. Only extents and sizes count, and never alignment. */
 #include "verbs/plan_short.h"
 
-enum { MOST_PACK_BYTES = 192, MOST_COLUMNS_IN_A_PACK = 7 };
+enum { MOST_PACK_BYTES = 192, MOST_COLUMNS_IN_A_PACK = 7, FEWEST_RAGGED_ELEMENTS = 9 };
 enum { MOST_RUN_BYTES = 192, MOST_RAGGED_RUN_BYTES = 256, MOST_UNCUT_BYTES = 384 };
 enum { SHORT_RUN = 16 /* not worth cutting */, LONG_RUN_OF_BYTES = 64 };
 
 static int count_turns(const ms_task *task, int size, ms_short_cut cut) {
-  int bytes = cut.width * cut.pack * size;
+  int bytes = ms_cut_items(cut) * size;
   int unit = (int)ms_clamp(ms_widest_unit((uint64_t)bytes), MS_WORD_BYTES, MS_CHUNK_BYTES);
   int banks = MS_LINE_BYTES / unit; /* and the threads that are served together */
   int length = (int)task->length;
@@ -28,6 +28,15 @@ static int count_turns(const ms_task *task, int size, ms_short_cut cut) {
   return most;
 }
 
+/* Whether even a few rows are better in packs, for all their ragged ends. */
+static bool scans_bytes_in_conflict(const ms_task *task, const ms_operand *input) {
+  ms_short_cut lone = {.width = 1, .pack = 1, .lanes = 1, .run = (int)task->length};
+  int size = input->region.element_size;
+  return task->emit == MS_EMIT_EACH && size % 2 &&
+         task->length * task->columns >= FEWEST_RAGGED_ELEMENTS &&
+         count_turns(task, size, lone) > 1;
+}
+
 /* Rows that make a chunk, if they divide the length, or else the fewest that make whole words. Each
  * size is another kernel. A scan of words needs no packs. */
 static int choose_pack(const ms_task *task, const ms_operand *input) {
@@ -39,7 +48,8 @@ static int choose_pack(const ms_task *task, const ms_operand *input) {
   int chunk = MS_CHUNK_BYTES % size ? 0 : MS_CHUNK_BYTES / size;
   if (chunk && chunk <= most && task->length % chunk == 0) return chunk;
   int words = MS_WORD_BYTES / ms_widest_unit((uint64_t)size | MS_WORD_BYTES);
-  bool pays = task->length >= SHORT_RUN || task->length % words == 0;
+  bool pays = task->length >= SHORT_RUN || task->length % words == 0 ||
+              (task->length > words && scans_bytes_in_conflict(task, input));
   return size < MS_CHUNK_BYTES && words <= most && pays ? words : 1;
 }
 
@@ -54,7 +64,7 @@ static int choose_run(const ms_task *task, int size, ms_short_cut cut) {
  * two slow ends, and is better left long. */
 static int tolerable_turns(int size, ms_short_cut best, ms_short_cut latest) {
   if (best.run <= SHORT_RUN || best.ragged) return MS_TOLERABLE_TURNS;
-  bool bytes = best.width * best.pack * size % 2;
+  bool bytes = ms_cut_items(best) * size % 2;
   return bytes && latest.run * size > LONG_RUN_OF_BYTES ? 1 : MS_FEW_TURNS;
 }
 
@@ -72,7 +82,7 @@ static ms_short_cut cut_reduction(const ms_task *task, int size, ms_short_cut be
   return best;
 }
 
-static bool is_all_packs(ms_short_cut cut) { return !cut.ragged && cut.width * cut.pack > 1; }
+static bool is_all_packs(ms_short_cut cut) { return !cut.ragged && ms_cut_items(cut) > 1; }
 
 /* Each pack of lead makes the walk a pack longer. That is worth more where conflicts are many. */
 static ms_short_cut stagger(const ms_task *task, int size, ms_short_cut best) {

@@ -78,6 +78,26 @@ describe("the marshalling layer", function()
     fails(run { axes = { 0 } }, "from 1")
     fails(run { shape = ms.zeros(17, ms.i32):totable() }, "at most 16")
   end)
+
+  it("refuses a program for parts that are not those of its types", function()
+    local function program(T, changes)
+      local definition = { verb = "scan", source = "", inputs = { T }, outputs = { T } }
+      definition.accumulator = T
+      for name, value in pairs(changes or {}) do definition[name] = value end
+      return native.program(definition)
+    end
+    local T = ms.vector(ms.u16, 6)
+    assert.truthy(program(T, { by_parts = program(ms.u16) }))
+    for _, by_parts in ipairs {
+      program(T), program(ms.u32), program(ms.vector(ms.u8, 5)),
+      program(ms.u16, { verb = "reduce" }), program(ms.u16, { values_size = 8 }),
+      program(ms.u16, { inputs = { ms.u8 } }), program(ms.u16, { outputs = { ms.u8 } }),
+      program(ms.u16, { key = ms.u8 }),
+    } do
+      fails(function() program(T, { by_parts = by_parts }) end, "the parts of its types")
+    end
+    fails(function() program(T, { by_parts = io.stdout }) end, "expected a program")
+  end)
 end)
 
 describe("the module", function()

@@ -1,4 +1,5 @@
 -- Varies by: device
+-- Tuned as: by_parts=0
 -- Functions that NVIDIA's compilers, or GCC, have been seen to get wrong (see docs/internals.md).
 local ms = require "moonstride"
 local support = require "spec.support"

@@ -208,6 +208,9 @@ describe("ms.scan", function()
   end)
 
   describe("of wide elements", function()
+    -- Also a sum, but one that a GPU cannot take part by part.
+    local whole = ms.fn("function(p, q) assert(p[1] >= 0, 'below 0') return add(p, q) end", ms.ops)
+
     for _, size in ipairs { 1, 2, 3, 7, 12, 24, 65, 128, 250, 513, 1024 } do
       it("is right at " .. size .. " bytes", function()
         local T, count = ms.vector(ms.u8, size), math.ceil(150000 / size) + 40
@@ -220,6 +223,8 @@ describe("ms.scan", function()
         end))
         assert(expected == ms.cumsum(x):tobytes())
         assert.equal(T(totals), ms.sum(x))
+        assert(expected == ms.scan(whole, x, { check = false }):tobytes())
+        assert.equal(T(totals), ms.reduce(whole, x, { check = false }))
       end)
     end
 
@@ -231,9 +236,10 @@ describe("ms.scan", function()
         return r
       end
       local x = ms.full({ 600, 3 }, range(1, 128), T)
-      local result = ms.scan(plus, x, { axis = 1 }):select(2, 3):totable()
-      for row, sums in ipairs(result) do
-        sequences.expect(list(128, function(part) return part * row end), sums)
+      for _, op in ipairs { plus, whole } do
+        for row, sums in ipairs(ms.scan(op, x, { axis = 1 }):select(2, 3):totable()) do
+          sequences.expect(list(128, function(part) return part * row end), sums)
+        end
       end
     end)
   end)

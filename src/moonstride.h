@@ -290,6 +290,9 @@ typedef struct ms_program_definition {
   int cost;               /* about how many instructions the functions take, once each */
   int fault_count;
   const char *const *faults; /* the message of fault site i + 1 */
+  /* Optional, and copied. Where a scan or a reduction treats all the parts of its elements alike
+   * and apart, the same for one part, with the same captures. An input may have no parts. */
+  const ms_program *by_parts;
 } ms_program_definition;
 
 /* An array or, where that is NULL, each element's position (from 1) along an axis, as an i64.

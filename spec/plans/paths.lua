@@ -25,11 +25,23 @@ local function affine(bits)
     MASK = ("%d"):format(2 ^ (bits / 2) - 1) })))
 end
 
-function paths.operator(T)
-  if T.kind ~= "vector" then return affine(T.size * 8) end
+-- The same for each part of a vector.
+function paths.operator_by_parts(T)
   return ms.fn([[function(p, q)
     local r = T(p)
     for i = 1, #r do r[i] = compose(p[i], q[i]) end
+    return r
+  end]], { T = T, compose = affine(T.element.size * 8) })
+end
+
+-- A vector's first part is kept mixed with its last, so that elements must be taken whole.
+function paths.operator(T)
+  if T.kind ~= "vector" then return affine(T.size * 8) end
+  if T.length == 1 then return paths.operator_by_parts(T) end
+  return ms.fn([[function(p, q)
+    local r = T(p)
+    for i = 2, #r do r[i] = compose(p[i], q[i]) end
+    r[1] = compose(p[1] ~ p[#p], q[1] ~ q[#q]) ~ r[#r]
     return r
   end]], { T = T, compose = affine(T.element.size * 8) })
 end

@@ -91,6 +91,18 @@ end)
 case("wide totals", function(device) return sum(data(device, 5003, Wide)) end)
 case("the largest element", function(device) return sum(data(device, 131, Largest)) end)
 
+case("large elements, from a value", function(device)
+  return sum(data(device, { 301, 3 }, Wide), { axis = 1, init = Wide(1, 2, 3, 4, 5, 6, 7, 8, 9) })
+end)
+
+case("a few columns of signed bytes that are compared", function(device)
+  return ms.scan("b < -100 and b or a", data(device, { LONG, 7 }, ms.i8), { axis = 1 })
+end)
+
+case("sequences of three bytes", function(device)
+  return sum(data(device, { 2001, 3, 11 }, ms.u8), { axis = 2 })
+end)
+
 case("elements too large to stage", function(device)
   local inputs = {}
   for position = 1, 8 do inputs[position] = data(device, 300, Largest) end

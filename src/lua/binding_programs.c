@@ -95,6 +95,8 @@ static int create_program(lua_State *lua) {
   luaL_checkstack(lua, STACK_NEEDED, NULL);
   ms_program_definition definition = {0};
   read_numbers(lua, &definition);
+  lua_getfield(lua, DEFINITION, "by_parts");
+  int by_parts = lua_gettop(lua);
   lua_getfield(lua, DEFINITION, "source");
   definition.source = ms_lua_check_text(lua, -1, "source");
   if (lua_getfield(lua, DEFINITION, "faults") != LUA_TNIL) {
@@ -106,6 +108,8 @@ static int create_program(lua_State *lua) {
   program_handle *handle = ms_lua_push_handle(lua, &program_class, sizeof *handle);
 
   read_types(lua, &definition);
+  if (!lua_isnil(lua, by_parts))
+    definition.by_parts = ms_lua_check_pointer(lua, by_parts, &program_class);
   for (int i = 0; i < definition.fault_count; i++) {
     lua_rawgeti(lua, fault_list, i + 1);
     faults[i] = ms_lua_check_bytes(lua, -1, "a fault", NULL);

@@ -134,6 +134,9 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   const ms_variant *variant = &plan->variant;
   ms_text_format(text, "%s for sm_%d: %s\n", VERBS[task->program->definition.verb],
                  task->target.architecture, METHODS[variant->algorithm]);
+  if (task->program->whole)
+    ms_text_format(text, "each of an element's %lld parts is a column\n",
+                   (long long)task->space.shape[task->space.rank - 1]);
   ms_text_format(text, "%lld rows by %lld columns", plan->frame.rows, plan->frame.columns);
   if (task->length) ms_text_format(text, ", in sequences of %lld", (long long)task->length);
   ms_text_format(text, "\ntiles of %lld rows by %lld columns\n", plan->frame.tile_rows,
@@ -160,10 +163,10 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
 }
 
 ms_status ms_explain_plan(const ms_task *task, const ms_plan *plan) {
-  ms_program *program = task->program;
+  ms_program *program = task->program->whole ? task->program->whole : task->program;
   describe_plan(&program->plan_text, task, plan);
   MS_TRY(ms_text_status(&program->plan_text));
-  MS_TRY(ms_write_source(program, &plan->variant, &program->kernel_text));
+  MS_TRY(ms_write_source(task->program, &plan->variant, &program->kernel_text));
   ms_status status = ms_cuda_compile(program->runtime, program->kernel_text.data,
                                      task->target.architecture, &program->cubin);
   return status == MS_UNAVAILABLE ? MS_OK : status;

@@ -4,6 +4,8 @@
 #include "core/memory.h"
 #include "core/type.h"
 
+enum { MOST_REGISTER_BYTES = 256 };
+
 static bool all_given(const ms_type *const *types, int count) {
   if (count < 0 || count > MS_MAX_OPERANDS) return false;
   for (int i = 0; i < count; i++)
@@ -22,6 +24,28 @@ static bool suits_its_verb(const ms_program_definition *definition) {
     return definition->input_count > 0 && definition->output_count == definition->input_count;
   }
   return false;
+}
+
+static bool divides(const ms_type *part, const ms_type *whole, int count) {
+  return ms_type_size(part) * count == ms_type_size(whole) &&
+         ms_type_align(part) <= ms_type_align(whole);
+}
+
+static bool matches_its_parts(const ms_program_definition *whole) {
+  if (!whole->by_parts) return true;
+  const ms_program_definition *part = &whole->by_parts->definition;
+  if (part->verb != whole->verb || (whole->verb != MS_SCAN && whole->verb != MS_REDUCE) ||
+      part->input_count != whole->input_count || part->values_size != whole->values_size ||
+      part->array_count != whole->array_count ||
+      (part->key && whole->key ? !ms_type_equal(part->key, whole->key) : part->key != whole->key))
+    return false;
+  int count = ms_type_size(whole->accumulator) / ms_type_size(part->accumulator);
+  for (int i = 0; i < whole->input_count; i++)
+    if (!divides(part->inputs[i], whole->inputs[i], count) &&
+        !divides(part->inputs[i], whole->inputs[i], 1))
+      return false;
+  return count > 1 && divides(part->accumulator, whole->accumulator, count) &&
+         divides(part->outputs[0], whole->outputs[0], count);
 }
 
 static bool is_well_formed(const ms_program_definition *definition) {
@@ -63,23 +87,40 @@ static bool has_floats(const ms_type *type) {
   return false;
 }
 
+static bool outgrows_registers(const ms_type *type) {
+  ms_leaf leaves[MS_MAX_ELEMENT_SIZE];
+  return ms_type_size(type) > MOST_REGISTER_BYTES ||
+         ms_type_leaves(type, leaves) > MS_MOST_REGISTER_SCALARS;
+}
+
+static ms_status copy_parts(ms_program *program, const ms_program *given) {
+  MS_TRY(ms_program_make(program->runtime, &given->definition, &program->by_parts));
+  program->by_parts->whole = program;
+  return MS_OK;
+}
+
 ms_status ms_program_make(ms_runtime *runtime, const ms_program_definition *definition,
                           ms_program **program) {
   if (!is_well_formed(definition))
     return MS_FAIL(MS_INVALID, "expected a program's source, and types and counts for its verb");
+  if (!matches_its_parts(definition))
+    return MS_FAIL(MS_INVALID, "expected by_parts to be the same call on the parts of its types");
   ms_program *made = ms_allocate(sizeof *made);
   if (!made) return MS_NO_MEMORY;
   made->runtime = runtime;
   made->definition = *definition;
+  made->definition.by_parts = NULL;
   if (definition->verb == MS_FILTER) made->definition.accumulator = ms_type_scalar(MS_I64);
   if (definition->verb == MS_MAP || definition->verb == MS_FOREACH)
     made->definition.accumulator = NULL;
   const ms_type *accumulator = made->definition.accumulator;
   made->rounds_floats = accumulator && has_floats(accumulator) && !definition->operator_is_exact;
   made->accumulates_bytes = accumulator && ms_type_align(accumulator) == 1;
+  made->outgrows_registers = accumulator && outgrows_registers(accumulator);
   visit_types(&made->definition, retain_type);
   ms_status status = copy_texts(&made->definition, definition);
   if (status == MS_OK) status = ms_tuning_overrides(&made->overrides);
+  if (status == MS_OK && definition->by_parts) status = copy_parts(made, definition->by_parts);
   if (status == MS_OK)
     *program = made;
   else
@@ -88,6 +129,7 @@ ms_status ms_program_make(ms_runtime *runtime, const ms_program_definition *defi
 }
 
 void ms_program_destroy(ms_program *program) {
+  if (program->by_parts) ms_program_destroy(program->by_parts);
   ms_program_unload(program);
   const ms_program_definition *definition = &program->definition;
   for (int i = 0; i < definition->fault_count; i++) ms_free((void *)definition->faults[i]);

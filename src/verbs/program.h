@@ -19,7 +19,9 @@ struct ms_program {
   ms_runtime *runtime;
   ms_program_definition definition; /* with its own texts, and references to its types */
   bool rounds_floats;
-  bool accumulates_bytes; /* each of which takes a register */
+  bool accumulates_bytes;       /* each of which takes a register */
+  bool outgrows_registers;      /* so that accumulators live in local memory */
+  ms_program *by_parts, *whole; /* its own copy of the definition's; the owner of such a copy */
   ms_tuning overrides;
   struct ms_built_kernel *kernels;
   ms_check_record checked;

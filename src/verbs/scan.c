@@ -212,10 +212,33 @@ static ms_status reduce_segments(ms_task *task, ms_axes along) {
   return ms_run_compacting(task);
 }
 
+static ms_status scan_whole_or_by_parts(ms_task *task, ms_axes along, ms_scanner *scan) {
+  if (!task->program->by_parts) return scan(task, along);
+  arrange_batch(task, along, batch_axes(task, along));
+  return ms_suits_parts(task) ? ms_scan_by_parts(task, along, scan) : scan(task, along);
+}
+
+static ms_status scan_chunk(ms_task *task, ms_axes along) {
+  arrange(task, along);
+  return ms_launch_task(task, ms_scan_algorithm(task));
+}
+
 ms_status ms_launch_scan(ms_task *task) {
   ms_axes along = 0;
   MS_TRY(find_axes(task, &along));
+  return scan_whole_or_by_parts(task, along, scan_chunk);
+}
+
+static ms_status scan_call(ms_task *task, ms_axes along) {
+  const ms_call *call = task->call;
+  if (task->emit == MS_EMIT_EACH && call->outputs[0] && task->target.architecture &&
+      !task->streamed)
+    follow_output(task, along);
+  /* Taking the last sequence first keeps a dense array in one piece. A stream cuts it up anyway. */
+  if (call->reverse) flip(task, task->streamed ? along : along | batch_axes(task, along));
   arrange(task, along);
+  if (call->reverse && !task->streamed) mirror_narrow_rows(task, along);
+  MS_TRY(ms_check_operator(task));
   return ms_launch_task(task, ms_scan_algorithm(task));
 }
 
@@ -240,13 +263,5 @@ ms_status ms_run_scan(ms_task *task) {
     if (ms_layout_size(&sequences) == 0 || !(reducing || call->final)) return MS_OK;
     MS_TRY(stand_in_for_nothing(task, along));
   }
-  if (task->emit == MS_EMIT_EACH && call->outputs[0] && task->target.architecture &&
-      !task->streamed)
-    follow_output(task, along);
-  /* Taking the last sequence first keeps a dense array in one piece. A stream cuts it up anyway. */
-  if (call->reverse) flip(task, task->streamed ? along : along | batch_axes(task, along));
-  arrange(task, along);
-  if (call->reverse && !task->streamed) mirror_narrow_rows(task, along);
-  MS_TRY(ms_check_operator(task));
-  return ms_launch_task(task, ms_scan_algorithm(task));
+  return scan_whole_or_by_parts(task, along, scan_call);
 }

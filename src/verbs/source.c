@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_REGISTER_BYTES = 256, MOST_PARTS = 25 };
+enum { MOST_PARTS = 25 };
 enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 
 static const char *const PARTS[][MOST_PARTS] = {
@@ -169,23 +169,16 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "SHARED_BYTES", variant->shared_bytes);
 }
 
-static bool outgrows_registers(const ms_type *type) {
-  ms_leaf leaves[MS_MAX_ELEMENT_SIZE];
-  return ms_type_size(type) > MOST_REGISTER_BYTES ||
-         ms_type_leaves(type, leaves) > MS_MOST_REGISTER_SCALARS;
-}
-
 static void define_program(ms_text *source, const ms_program *program) {
   const ms_program_definition *definition = &program->definition;
   define(source, "HAS_ARRAYS", definition->array_count > 0);
   define(source, "HAS_INLINE_VALUES",
          definition->values_size > 0 && definition->values_size <= MS_MOST_INLINE_VALUE_BYTES);
   define(source, "CAN_FAULT", definition->fault_count > 0);
-  const ms_type *accumulator = definition->accumulator;
-  bool large = accumulator && outgrows_registers(accumulator);
-  define(source, "LARGE_ACCUMULATOR", large);
+  define(source, "LARGE_ACCUMULATOR", program->outgrows_registers);
   define(source, "TOTALS_IN_WORDS",
-         program->accumulates_bytes && !large && ms_type_size(accumulator) > MOST_LOOSE_BYTES);
+         program->accumulates_bytes && !program->outgrows_registers &&
+             ms_type_size(definition->accumulator) > MOST_LOOSE_BYTES);
 }
 
 /* The accumulator's floats, as runs of one size, for the check to nudge. */

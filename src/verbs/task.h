@@ -103,6 +103,15 @@ int ms_task_closest_place(const ms_task *task, const ms_operand *operand);
 /* The first `row_count` of `axes`, which lists all from slowest to fastest, become the rows. */
 void ms_task_arrange(ms_task *task, const int *axes, int row_count);
 
+/* ---- parts.c: elements whose parts never meet ---- */
+
+/* The rest of a scan or a reduction along some axes, once it has all its operands. */
+typedef ms_status ms_scanner(ms_task *task, ms_axes along);
+/* Whether an arranged task goes faster with each part of its elements as a column. */
+bool ms_suits_parts(const ms_task *task);
+/* Gives the task another axis, of parts, and the program for those, and hands it on. */
+ms_status ms_scan_by_parts(ms_task *task, ms_axes along, ms_scanner *scan);
+
 /* ---- The verbs ---- */
 
 ms_status ms_run_map(ms_task *task);

@@ -99,6 +99,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .start_bytes = panels ? PANEL_START_BYTES : TILE_START_BYTES,
                       .hold_bytes = scaled(target, LEAST_HELD_MEBIBYTES),
                       .small_tiles = 2 * target->processors,
+                      .by_parts = true,
                       .bulk = true,
                       .reads_around = true,
                       .batch_bytes = 4 * KIB,

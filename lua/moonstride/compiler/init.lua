@@ -6,6 +6,7 @@
 local callable = require "moonstride.compiler.callable"
 local checker = require "moonstride.compiler.checker"
 local library = require "moonstride.compiler.library"
+local parts = require "moonstride.compiler.parts"
 local unit = require "moonstride.compiler.unit"
 
 local compiler = {}
@@ -58,8 +59,11 @@ compiler.generic = callable.generic
 ---nil for what is no Callable.
 compiler.identity = callable.identity
 
----`unit()`: an empty program; see `Unit` for `add`, `type_name`, `convert`, `equality`, `finish`.
+---`unit(accumulator)`: an empty program; see `Unit` for `add`, `finish` and the rest.
 compiler.unit = unit.new
+
+---`part_type(T)`: the one type of all of a value's scalars, if they have one.
+compiler.part_type = parts.type_of
 
 ---LuaJIT's `bit` library, on both Luas.
 compiler.bit = library.bit

@@ -7,6 +7,7 @@ local checker = require "moonstride.compiler.checker"
 local cost = require "moonstride.compiler.cost"
 local emitter = require "moonstride.compiler.emitter"
 local layout = require "moonstride.compiler.layout"
+local parts = require "moonstride.compiler.parts"
 local reader = require "moonstride.compiler.reader"
 local typing = require "moonstride.compiler.typing"
 
@@ -65,16 +66,21 @@ function unit.new(accumulator)
   }, Unit)
 end
 
+local function add_instance(self, instance)
+  local emitted, results = self:emit(instance), checker.result_types(instance)
+  table.insert(self.roots, instance)
+  self.cost = self.cost + cost.of(instance)
+  return { name = emitted.name, results = results, result_type = emitted.result_type }
+end
+
 ---Compiles a function for these argument types. The first added is the operator.
 ---@param fn Callable
 ---@param argument_types moonstride.Type[]
 ---@param options? CompileOptions
 ---@return CompiledFunction
 function Unit:add(fn, argument_types, options)
-  local instance = self.checker:check_root(fn, argument_types, options or {})
-  local emitted = self:emit(instance)
-  self.cost = self.cost + cost.of(instance)
-  local results = checker.result_types(instance)
+  local compiled = add_instance(self, self.checker:check_root(fn, argument_types, options or {}))
+  local results = compiled.results
   -- An operator's result of another type is converted to the accumulator's, which may round it.
   local converted = results[1] and argument_types[1] and results[1].id ~= argument_types[1].id
   self.operator = self.operator or {
@@ -83,7 +89,28 @@ function Unit:add(fn, argument_types, options)
     is_exact = not self.rounds and not converted,
     compares = self.compares,
   }
-  return { name = emitted.name, results = results, result_type = emitted.result_type }
+  return compiled
+end
+
+---If all the functions added go part by part, a unit with the same captures that has what they do
+---to one part, and those functions in order.
+---@param T moonstride.Type the operator's, which says how many parts there are
+---@return Unit?, CompiledFunction[]?
+function Unit:by_parts(T)
+  local count, instances = parts.count(T) or 0, {}
+  if count < 2 then return nil end
+  for position, root in ipairs(self.roots) do
+    instances[position] = parts.instance(root, count)
+    if not instances[position] then return nil end
+  end
+  local other, functions = unit.new(parts.type_of(T)), {}
+  for _, name in ipairs { "checker", "members", "values", "values_size", "arrays", "operator" } do
+    other[name] = self[name]
+  end
+  for position, instance in ipairs(instances) do
+    functions[position] = add_instance(other, instance)
+  end
+  return other, functions
 end
 
 ---@param T moonstride.Type

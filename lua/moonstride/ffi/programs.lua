@@ -34,6 +34,7 @@ function native.program(given)
   definition.input_count = put_types(given.inputs, "inputs", definition.inputs)
   definition.output_count = put_types(given.outputs, "outputs", definition.outputs)
   definition.accumulator, definition.key = type_pointer(given.accumulator), type_pointer(given.key)
+  definition.by_parts = given.by_parts and programs.check(given.by_parts) or nil
   definition.fault_count, definition.faults = #faults, messages
   for _, name in ipairs {
     "values_size", "array_count", "written_arrays", "operator_values_size", "operator_array_count",

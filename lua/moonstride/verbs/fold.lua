@@ -77,6 +77,29 @@ local function sources_of(op, input_types, options)
   return sources, expect
 end
 
+local function part_types(list)
+  local parts = {}
+  for position, T in ipairs(list) do
+    parts[position] = compiler.part_type(T)
+  end
+  return parts
+end
+
+-- The same call on the parts of its elements, where they never meet. The core chooses between them.
+local function compile_by_parts(whole, signature, options)
+  local unit, functions = whole:by_parts(signature.accumulator)
+  if not unit then return nil end
+  local own = {
+    verb = signature.verb,
+    inputs = part_types(signature.inputs),
+    outputs = part_types(signature.outputs),
+    accumulator = compiler.part_type(signature.accumulator),
+    key = signature.key,
+  }
+  local before, after = options.before and functions[2], options.after and functions[#functions]
+  return programs.native(own, unit:finish(glue.fold(unit, own, functions[1], before, after)))
+end
+
 local function compile(verb, op, input_types, options)
   local sources, expect = sources_of(op, input_types, options)
   local T = accumulator.choose(op, sources, options.type)
@@ -95,7 +118,9 @@ local function compile(verb, op, input_types, options)
   end
   local signature = { verb = verb, inputs = input_types, outputs = { output }, accumulator = T }
   signature.key = options.keys and type_of(options.keys)
-  return signature, unit:finish(glue.fold(unit, signature, operator, before, after))
+  local compiled = unit:finish(glue.fold(unit, signature, operator, before, after))
+  signature.by_parts = compile_by_parts(unit, signature, options)
+  return signature, compiled
 end
 
 local function type_key(T)

@@ -14,6 +14,7 @@ local MOST_ENTRIES, MOST_VARIANTS = 8192, 32
 ---@field outputs moonstride.Type[]
 ---@field accumulator? moonstride.Type
 ---@field key? moonstride.Type
+---@field by_parts? userdata a program for the elements' parts
 
 ---@class moonstride.Variant: moonstride.Signature
 ---@field program userdata
@@ -89,7 +90,11 @@ local function full_text(signature, compiled)
   return table.concat(parts, "\0")
 end
 
-local function native_program(signature, compiled)
+---The core's program, which is shared by all that have the same text.
+---@param signature moonstride.Signature
+---@param compiled CompiledUnit
+---@return userdata
+function programs.native(signature, compiled)
   local text = full_text(signature, compiled)
   local program = by_text[text]
     or native.program {
@@ -98,6 +103,7 @@ local function native_program(signature, compiled)
       outputs = signature.outputs,
       accumulator = signature.accumulator,
       key = signature.key,
+      by_parts = signature.by_parts,
       source = compiled.source,
       faults = compiled.faults,
       values_size = compiled.values_size,
@@ -121,7 +127,7 @@ end
 ---@return moonstride.Variant, string values, moonstride.Array[]? arrays
 function programs.add(slot, signature, compiled, ...)
   local variant = signature --[[@as moonstride.Variant]]
-  variant.program, variant.read = native_program(signature, compiled), compiled.read
+  variant.program, variant.read = programs.native(signature, compiled), compiled.read
   variant.source = compiled.source
   local variants = step(slot, VARIANTS)
   table.insert(variants, 1, variant)

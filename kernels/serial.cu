@@ -74,20 +74,24 @@ struct Sequences {
     }
   }
 
+  // Ragged packs give results that are still aligned in some sequences, such as the only one.
   template <class Output> MS_DEVICE void store_results() const {
     Pack<Output, MS_WIDTH> results;
-    MS_EACH_COLUMN (i) {
+    MS_EACH_COLUMN (i)
       results.item[i] = ms_after(&context, ms_walker_result(&context, &walkers[i]), {}).y0;
-      if (!IS<Output, MS_PACKED>)
-        store_words<Output::UNIT>(Output::address(job, row, column + i), results.item[i]);
-    }
-    if (IS<Output, MS_PACKED>)
-      store_words<Output::UNIT>(Output::address(job, row, column), results);
+    constexpr int UNIT = IS<Output, MS_PACKED> ? Output::UNIT : WIDEST_UNIT<sizeof results>;
+    char *first = Output::address(job, row, column);
+    bool aligned = MS_RAGGED && Output::COLUMN_RANK == 1 &&
+                   Output::column_stride(job) == Output::SIZE && (ms_u64)first % UNIT == 0;
+    if (IS<Output, MS_PACKED> || aligned) return store_words<UNIT>(first, results);
+    MS_EACH_COLUMN (i)
+      store_words<Output::UNIT>(Output::address(job, row, column + i), results.item[i]);
   }
 
-  // Nothing may be read outside the array, so rows beside its ends are loaded exactly.
+  // Nothing may be read outside the array, so its corners are loaded exactly.
   MS_DEVICE void take_batch(int start, int count, bool first) {
-    if (!MS_RAGGED || (row + start > 0 && row + start + count < job.frame.rows))
+    bool between_columns = column >= 4 && column + MS_WIDTH + 4 <= job.frame.columns;
+    if (!MS_RAGGED || between_columns || (row + start > 0 && row + start + count < job.frame.rows))
       return take_rows(start, count, first);
 #pragma unroll 1
     for (int down = 0; down < count; down++) take_rows<1, false>(start + down, 1, first && !down);

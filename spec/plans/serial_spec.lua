@@ -26,6 +26,23 @@ describe("a scan of a few rows", function()
   })
 end)
 
+describe("a reduction of a few ragged rows", function()
+  local case = paths.declarer(it, pending)
+
+  -- The results are aligned, off alignment, or apart.
+  for _, each in ipairs {
+    { u8, 2, "8" }, { u8, 3, "8", { skip = 4 } }, { u8, 13, "8", { strides = { 1, 2 } } },
+    { u16, 2, "4" }, { u16, 5, "4", { skip = 1 } },
+  } do
+    local T, length, width = each[1], each[2], each[3]
+    case(("reads %d rows of %s as words"):format(length, tostring(T)), {
+      plan = { SERIAL, "x0:.*shifted", ("rows by %s columns\n"):format(width) },
+      call = paths.reduce(T, { 1, length, 40003 },
+        { reverse = length == 3, from = { skip = 1 }, to = each[4] }),
+    })
+  end
+end)
+
 describe("many sequences", function()
   local case = paths.declarer(it, pending)
 

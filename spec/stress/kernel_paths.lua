@@ -235,6 +235,10 @@ case("a reduction of ragged rows of bytes", function(device)
   return ms.reduce(ms.ops.add, x, { axis = 2 })
 end)
 
+case("a reduction of a few ragged rows", function(device)
+  return ms.reduce(ms.ops.max, data(device, { 3, 5003 }, ms.u8), { axis = 1 })
+end)
+
 case("odd rows of bytes, as words in one stage", function(device)
   return sum(data(device, { 601, 127 }, ms.u8), { axis = 2, reverse = true })
 end)

@@ -49,7 +49,7 @@ static bool gains_down_columns(const ms_task *task, int size) {
   const ms_program_definition *definition = &task->program->definition;
   if (ms_type_align(definition->accumulator) >= MS_WORD_BYTES)
     return size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0;
-  return size > MS_WORD_BYTES || definition->operator_compares;
+  return size > MS_WORD_BYTES || definition->operator_compares || task->emit != MS_EMIT_EACH;
 }
 
 static bool is_possible(const ms_task *task) {

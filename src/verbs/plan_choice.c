@@ -9,6 +9,7 @@ enum { FEWEST_COLUMNS_OF_SIGNS = 4 };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
+enum { FEW_REDUCED_ROWS = 32 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
 /* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
@@ -44,11 +45,19 @@ static bool lies_across_columns(const ms_task *task) {
   return false;
 }
 
+/* A panel would spend more on each narrow result than on the few elements that give it. */
+static bool reduces_to_narrow_results(const ms_task *task) {
+  return task->emit == MS_EMIT_LAST && task->rows == task->length &&
+         task->rows <= FEW_REDUCED_ROWS && ms_largest_element(task) <= 2 &&
+         ms_type_size(task->program->definition.outputs[0]) <= MS_WORD_BYTES;
+}
+
 /* With too few rows to fill tiles, one thread for each column is best. But its loads are narrow
  * unless elements and rows divide into chunks. */
 static ms_algorithm choose_for_few_rows(const ms_task *task) {
-  return (!has_rows_of_chunks(task) || lies_across_columns(task)) &&
-                 task->columns >= SOME_COLUMNS && fits_panels(task)
+  bool loads_well = has_rows_of_chunks(task) || reduces_to_narrow_results(task);
+  return (!loads_well || lies_across_columns(task)) && task->columns >= SOME_COLUMNS &&
+                 fits_panels(task)
              ? MS_ALGORITHM_PANELS
              : MS_ALGORITHM_SERIAL;
 }

@@ -32,7 +32,9 @@ static bool can_shift(const ms_task *task, const ms_operand *operand) {
 /* For a reduction of narrow elements whose rows are not whole words, or else 0. */
 static int ragged_width(const ms_task *task) {
   int size = ms_largest_element(task);
-  int width = size == 1 && task->length > 4 * (int64_t)result_size(task) ? 8 : 4;
+  bool stores_little = task->length > 4 * (int64_t)result_size(task) ||
+                       (task->rows == task->length && result_size(task) == 1);
+  int width = size == 1 && stores_little ? 8 : 4;
   bool suits = size < MS_WORD_BYTES && task->columns * size % MS_WORD_BYTES &&
                task->columns >= width &&
                width * ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;

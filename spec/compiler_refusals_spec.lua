@@ -13,6 +13,7 @@ end
 
 local NAMES = {
   Vec = Vec,
+  Grid = ms.vector(Vec, 2),
   Point = Point,
   recursive = recursive,
   print = print,
@@ -50,6 +51,9 @@ describe("the compiler refuses", function()
     { "k = 2", "cannot assign to the global 'k'" },
     { "list[1] = 2", "which is captured" },
     { "origin.x = 2", "which is captured" },
+    { "local t = Vec() t[1], t = 5, Vec(v)", "replaced in the same statement" },
+    { "local m = Grid() m[1], m[1][2] = Vec(v), 5", "replaced in the same statement" },
+    { "local m = Grid() m[i][1], m[2] = 5, Vec(v)", "replaced in the same statement" },
     { "data[1][1] = 2", "only the function of ms.foreach" },
     { "if x then return 1 end", "a number cannot be a condition" },
     { "while i do end", "a number cannot be a condition" },

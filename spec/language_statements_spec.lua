@@ -3,6 +3,7 @@ local ms = require "moonstride"
 local values = require "moonstride.values"
 
 local Vec = ms.vector(ms.i32, 4)
+local Rows = ms.vector(Vec, 2)
 local Mat = ms.vector(ms.f64, 3, 3)
 local Odd =
   ms.struct { { "int", ms.u8 }, { "adj close", ms.f64 }, { "*/ x", ms.bool }, { "v", Vec } }
@@ -119,6 +120,12 @@ CASES["multiple assignment and results"] = function(x)
   local v, i = Vec(), 1
   i, v[i] = i + 1, x
   return p, q, v, i, Pair(order(7, x)), (order(x, 3))
+end
+
+CASES["a part and another row assigned together"] = function(x)
+  local rows = Rows()
+  rows[1][2], rows[2] = x, Vec(1, 2, 3, x)
+  return rows
 end
 
 CASES["calls, specialised by type and by function"] = function(x)

@@ -171,11 +171,35 @@ local function check_target(scope, node)
   return { op = "variable", variable = scope.locals[node.variable] }
 end
 
+local function may_coincide(one, other)
+  if one.op ~= other.op or one.op ~= "part" then
+    return one.variable ~= nil and one.variable == other.variable
+  end
+  local first, second = one.field or one.index.value, other.field or other.index.value
+  return (first == second or not (first and second)) and may_coincide(one.object, other.object)
+end
+
+-- Lua would store the part in the value that is being replaced, and C in the new one.
+local function check_nesting(scope, node, targets)
+  for index, inner in ipairs(targets) do
+    while inner.op == "part" do
+      inner = inner.object
+      for _, target in ipairs(targets) do
+        if may_coincide(inner, target) then
+          local message = "cannot assign a part of a value that is replaced in the same statement"
+          scope:refuse(node.targets[index], message)
+        end
+      end
+    end
+  end
+end
+
 function HANDLERS.assign(scope, node)
   local targets, owners = {}, {}
   for index, target in ipairs(node.targets) do
     targets[index], owners[index] = check_target(scope, target)
   end
+  check_nesting(scope, node, targets)
   local values = expressions.list(scope, node.values)
   if #values < #targets then
     scope:refuse(node, "expected %d values to assign, got %d", #targets, #values)

@@ -48,6 +48,23 @@ describe("a function goes part by part", function()
   end)
 end)
 
+describe("a function for one part", function()
+  it("is called, and not inlined, if its loops make many routines", function()
+    local function source(passes)
+      local unit = compiler.unit(Point)
+      local text = [[function(p)
+        local x, y = p.x, p.y
+        for _ = 1, %d do x, y = math.sin(x), math.sin(y) end
+        return Point(x, y)
+      end]]
+      unit:add(ms.fn(text:format(passes), NAMES), { Point })
+      return unit:by_parts(Point):finish().source
+    end
+    assert.not_matches("MS_LARGE_FN", source(2))
+    assert.matches("MS_LARGE_FN", source(60))
+  end)
+end)
+
 describe("a function does not go part by part", function()
   local function none(texts)
     for _, text in ipairs(texts) do assert(not goes_by_parts(text, V), text) end

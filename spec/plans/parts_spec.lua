@@ -110,13 +110,47 @@ describe("a scan by parts", function()
     assert.is_true(chunks > 2)
   end)
 
-  on_gpu("refuses an operator that is not associative", function()
-    local function subtract(p, q)
-      local r = LONG()
-      for i = 1, #r do r[i] = p[i] - q[i] end
+  -- With so few rows, each thread writes its part before others have read theirs.
+  case("writes over the first half of each element", {}, function(maker)
+    local Half = vector(ms.u16, 70)
+    local function narrow(sum)
+      local r = Half()
+      for i = 1, #r do r[i] = sum[i] end
       return r
     end
-    assert.error_matches(function() ms.scan(subtract, ms.random(1000, LONG)) end, "not associative")
+    local x = maker:out(LONG, { 5 })
+    local out = x:view(ms.struct { { "low", Half }, { "high", Half } }):field "low"
+    return ms.scan, ms.ops.add, x, { after = narrow, out = out }
+  end)
+
+  case("writes over a scalar input", {}, function(maker)
+    local Doubles, Bytes = vector(ms.f64, 16), vector(u8, 16)
+    local function spread(z)
+      local r = Doubles()
+      for i = 1, #r do r[i] = z.re end
+      return r
+    end
+    local function narrow(sum)
+      local r = Bytes()
+      for i = 1, #r do r[i] = u8(sum[i] % 256) end
+      return r
+    end
+    local x = maker:view(u8, { 5 }):cast(ms.c128)
+    local out = x:view(u8):reshape({ 5, 16 }):view(Bytes)
+    return ms.scan, ms.ops.add, x, { before = spread, after = narrow, out = out }
+  end)
+
+  on_gpu("refuses an operator that is not associative on just one part of the data", function()
+    local T = vector(ms.i32, 70)
+    local function floored(p, q)
+      local r = T()
+      for i = 1, #r do r[i] = math.max(p[i] + q[i], 0) end
+      return r
+    end
+    local x = ms.random({ 1000, 70 }, u8):cast(ms.i32)
+    x:select(2, 9):assign(ms.random(1000, ms.i8):cast(ms.i32))
+    assert.matches(SPLIT, ms.explain(ms.scan, floored, x:view(T)).plan)
+    assert.error_matches(function() ms.scan(floored, x:view(T)) end, "not associative")
   end)
 
   on_gpu("keeps no memory for its seeds", function()

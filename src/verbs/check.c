@@ -115,8 +115,8 @@ static ms_status judge_samples(const ms_type *type, const char *samples, int cou
 
 /* The scan's own kernel is needed next, and takes the longer to compile. */
 static ms_status build_beside_scan(const ms_task *task, const ms_variant *check) {
-  bool is_complete = task->emit != MS_EMIT_SEGMENTS && !task->streamed;
-  if (!is_complete) return MS_OK; /* it has yet to get its outputs, or to be cut into chunks */
+  bool is_complete = task->emit != MS_EMIT_SEGMENTS && !task->streamed && !task->splits;
+  if (!is_complete) return MS_OK; /* it has yet to get its outputs, or to be cut up */
   ms_plan scan;
   MS_TRY(ms_plan_task(task, ms_scan_algorithm(task), &scan));
   return ms_program_build_both(task->program, task->device, check, &scan.variant);

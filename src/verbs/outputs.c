@@ -32,6 +32,15 @@ ms_status ms_task_make(ms_task *task, int slot, const ms_type *type, ms_axes dro
   return MS_OK;
 }
 
+/* Parts may go to different threads, so each must then lie where it came from. */
+static bool keeps_parts_in_place(const ms_task *task, const ms_region *out,
+                                 const ms_operand *input) {
+  const ms_program *by_parts = task->program->by_parts;
+  return !by_parts || (out->element_size == input->region.element_size &&
+                       ms_type_size(by_parts->definition.inputs[input->slot - MS_SLOT_INPUT]) ==
+                           ms_type_size(by_parts->definition.outputs[0]));
+}
+
 /* Every kernel reads an element before it writes the same one, or a field of it. */
 static bool writes_in_place(const ms_region *out, const ms_region *input) {
   if (out->data < input->data || out->data + out->element_size > input->data + input->element_size)
@@ -47,7 +56,9 @@ static bool overlaps_what_is_read(const ms_task *task, const ms_region *out) {
     const ms_operand *operand = &task->operands[i];
     if (operand->position || ms_slot_is_output(operand->slot)) continue;
     bool input = operand->slot < MS_SLOT_KEYS;
-    if (input && task->emit == MS_EMIT_EACH && writes_in_place(out, &operand->region)) continue;
+    if (input && task->emit == MS_EMIT_EACH && writes_in_place(out, &operand->region) &&
+        keeps_parts_in_place(task, out, operand))
+      continue;
     if (ms_regions_overlap(out, &operand->region)) return true;
   }
   for (int i = 0; i < task->program->definition.array_count; i++) {

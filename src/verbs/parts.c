@@ -80,6 +80,7 @@ static void add_axis_of_parts(ms_task *task) {
     if (stride) region->element_size = stride;
   }
   task->program = task->program->by_parts;
+  task->splits = false;
 }
 
 /* One value differs from part to part, so it becomes an array, whose memory the caller releases. */
@@ -103,6 +104,7 @@ ms_status ms_scan_by_parts(ms_task *task, ms_axes along, ms_scanner *scan) {
   void *carry = NULL;
   int size = ms_accumulator_size(task);
   task->call = &call;
+  if (call.init.value) call.identity = NULL; /* which would otherwise seem to be needed */
   ms_status status = upload_seed(task, MS_SLOT_INITS, &call.init, &init);
   if (status == MS_OK) status = upload_seed(task, MS_SLOT_CARRIES, &call.carry, &carry);
   if (status == MS_OK) {

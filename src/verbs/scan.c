@@ -212,34 +212,41 @@ static ms_status reduce_segments(ms_task *task, ms_axes along) {
   return ms_run_compacting(task);
 }
 
-static ms_status scan_whole_or_by_parts(ms_task *task, ms_axes along, ms_scanner *scan) {
-  if (!task->program->by_parts) return scan(task, along);
+static bool goes_by_parts(ms_task *task, ms_axes along) {
+  if (!task->program->by_parts) return false;
   arrange_batch(task, along, batch_axes(task, along));
-  return ms_suits_parts(task) ? ms_scan_by_parts(task, along, scan) : scan(task, along);
+  return ms_suits_parts(task);
 }
 
-static ms_status scan_chunk(ms_task *task, ms_axes along) {
+static void arrange_walk(ms_task *task, ms_axes along) {
   arrange(task, along);
+  if (task->call->reverse && !task->streamed && !task->splits) mirror_narrow_rows(task, along);
+}
+
+static ms_status launch(ms_task *task, ms_axes along) {
+  arrange_walk(task, along);
   return ms_launch_task(task, ms_scan_algorithm(task));
 }
 
 ms_status ms_launch_scan(ms_task *task) {
   ms_axes along = 0;
   MS_TRY(find_axes(task, &along));
-  return scan_whole_or_by_parts(task, along, scan_chunk);
+  return goes_by_parts(task, along) ? ms_scan_by_parts(task, along, launch) : launch(task, along);
 }
 
-static ms_status scan_call(ms_task *task, ms_axes along) {
+/* The check takes whole elements, so that its verdict does not depend on the plan. */
+static ms_status check_and_launch(ms_task *task, ms_axes along) {
   const ms_call *call = task->call;
+  task->splits = goes_by_parts(task, along);
   if (task->emit == MS_EMIT_EACH && call->outputs[0] && task->target.architecture &&
-      !task->streamed)
+      !task->streamed && !task->splits)
     follow_output(task, along);
   /* Taking the last sequence first keeps a dense array in one piece. A stream cuts it up anyway. */
   if (call->reverse) flip(task, task->streamed ? along : along | batch_axes(task, along));
-  arrange(task, along);
-  if (call->reverse && !task->streamed) mirror_narrow_rows(task, along);
+  arrange_walk(task, along);
   MS_TRY(ms_check_operator(task));
-  return ms_launch_task(task, ms_scan_algorithm(task));
+  return task->splits ? ms_scan_by_parts(task, along, launch)
+                      : ms_launch_task(task, ms_scan_algorithm(task));
 }
 
 ms_status ms_run_scan(ms_task *task) {
@@ -263,5 +270,5 @@ ms_status ms_run_scan(ms_task *task) {
     if (ms_layout_size(&sequences) == 0 || !(reducing || call->final)) return MS_OK;
     MS_TRY(stand_in_for_nothing(task, along));
   }
-  return scan_whole_or_by_parts(task, along, scan_call);
+  return check_and_launch(task, along);
 }

@@ -46,6 +46,7 @@ typedef struct ms_task {
   ms_target target;
   bool explaining;       /* nothing is allocated or run */
   bool streamed;         /* whether whole, or one of its chunks */
+  bool splits;           /* its elements have yet to be split into parts */
   ms_launcher *launcher; /* optional */
 
   ms_layout space;        /* the shape of the call; its strides are unused */

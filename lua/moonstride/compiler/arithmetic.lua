@@ -247,7 +247,7 @@ function arithmetic.binary(scope, at, operator, left, right)
   node = folded(operator, node, left, right)
   -- What depends on constant loops alone is folded when they are unrolled.
   local is_routine = FLOAT_HELPERS[operator] and not exponent_of_two(right)
-  if is_routine and not (left.sweeps and right.sweeps) then scope:count_routine() end
+  if is_routine and not (left.sweeps and right.sweeps) then scope:count_routine(node) end
   return node
 end
 

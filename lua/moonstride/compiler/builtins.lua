@@ -68,26 +68,23 @@ for _, name in ipairs {
 } do
   MATH[name] = function(call)
     local x = float(call)
-    call.scope:count_routine()
-    return primitive(x.type, library_name(name, x.type) .. "(@1)", x)
+    return call.scope:count_routine(primitive(x.type, library_name(name, x.type) .. "(@1)", x))
   end
 end
 
 function MATH.atan(call)
-  call.scope:count_routine()
   local T, y, x = floats(call, not call.arguments[2] and tree.integer(1) or nil)
-  return primitive(T, library_name("atan2", T) .. "(@1, @2)", y, x)
+  return call.scope:count_routine(primitive(T, library_name("atan2", T) .. "(@1, @2)", y, x))
 end
 MATH.atan2 = MATH.atan
 
 function MATH.log(call)
-  call.scope:count_routine()
   if not call.arguments[2] then
     local x = float(call)
-    return primitive(x.type, library_name("log", x.type) .. "(@1)", x)
+    return call.scope:count_routine(primitive(x.type, library_name("log", x.type) .. "(@1)", x))
   end
   local T, x, base = floats(call)
-  return primitive(T, ("ms_logarithm_%s(@1, @2)"):format(T.name), x, base)
+  return call.scope:count_routine(primitive(T, ("ms_logarithm_%s(@1, @2)"):format(T.name), x, base))
 end
 
 function MATH.pow(call)
@@ -137,12 +134,13 @@ end
 MATH.ceil = MATH.floor
 
 function MATH.fmod(call)
-  call.scope:count_routine()
   local x, y = real(call, 1), real(call, 2)
   local T = typing.arithmetic(x.type, y.type)
-  x, y = convert(x, T), convert(y, T)
-  if T.kind == "float" then return primitive(T, library_name("fmod", T) .. "(@1, @2)", x, y) end
-  local node = primitive(T, T.signed and "ms_fmod_i64(@1, @2)" or "$1 % $2", x, y)
+  local template = T.kind == "float" and library_name("fmod", T) .. "(@1, @2)"
+    or T.signed and "ms_fmod_i64(@1, @2)"
+    or "$1 % $2"
+  local node = call.scope:count_routine(primitive(T, template, convert(x, T), convert(y, T)))
+  if T.kind == "float" then return node end
   return arithmetic.nonzero_divisor(call.scope, call.at, node)
 end
 

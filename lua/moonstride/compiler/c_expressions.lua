@@ -12,8 +12,8 @@ local bracket = c_text.bracket
 -- Longer text goes into a temporary, which also keeps C's brackets shallow.
 local MAX_LENGTH = 160
 
--- Whatever these give has its own type in C.
-local STORED = { constant = true, captured = true }
+-- C never holds these in a wider type than their own.
+local NEVER_WIDENED = { constant = true, captured = true }
 
 local PRINTERS = {}
 
@@ -161,7 +161,7 @@ function c_expressions.members(writer, nodes)
   local texts = values(writer, nodes)
   for index, node in ipairs(nodes) do
     local narrow = not typing.is_composite(node.type) and (node.type.size or 8) < 4
-    if narrow and not STORED[node.op] then
+    if narrow and not NEVER_WIDENED[node.op] then
       texts[index] = ("(ms_%s)%s"):format(node.type.name, bracket(texts[index]))
     end
   end

@@ -68,6 +68,7 @@ local function expression_of(formula, instance, made)
     variable = { name = "step", type = node.type }
     local declaration = { op = "declare", variable = variable, value = rebuilt(node, operands) }
     table.insert(instance.body, declaration)
+    instance.bulk = instance.bulk + (node.bulk or 0)
   end
   made[formula] = { op = "variable", type = node.type, variable = variable }
   return made[formula]
@@ -99,7 +100,7 @@ function parts.instance(whole, count)
     results = { { type = parts.type_of(result) } },
     body = {},
     weight = math.floor(formula.size),
-    bulk = math.floor(whole.bulk / count),
+    bulk = 0,
   }
   local value = expression_of(formula, instance, {})
   table.insert(instance.body, { op = "return", values = { value } })

@@ -68,8 +68,11 @@ end
 local ROUTINE_BULK = 200
 
 ---Counts an operation that becomes a routine on a GPU, such as an integer division or a sine.
-function Scope:count_routine()
-  self.bulk = self.bulk + ROUTINE_BULK
+---@param node Expression
+---@return Expression node
+function Scope:count_routine(node)
+  self.bulk, node.bulk = self.bulk + ROUTINE_BULK, ROUTINE_BULK
+  return node
 end
 
 local STATIC_KINDS = { ["nil"] = "nil", callable = "a function", type = "a type" }

@@ -10,7 +10,7 @@ local tracing = {}
 
 if jit then jit.off(true, true) end -- see moonstride/arguments.lua
 
-local MOST_STEPS = 200000
+local MOST_STEPS = 100000
 local GIVING_UP = {}
 
 ---How a scalar is worked out, wherever its operands come from. Equal formulas are one table.
@@ -180,6 +180,7 @@ function EXPRESSIONS.select(frame, node)
 end
 
 local function zero(trace, T)
+  spend(trace)
   if T.kind == "complex" then return apply(trace, { op = "make", type = T }, "", {}) end
   return constant(trace, T.kind == "bool" and tree.boolean(false) or tree.constant(T, 0))
 end

@@ -1,8 +1,8 @@
 -- Looks for cliffs: sums over many element sizes, lengths and splits, and then other everyday
 -- calls, each as a percent of a copy.
 -- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits] [outer] [inner]
---                                    [middle] [smaller] [random] [scans] [operators] [reductions]
---                                    [compactions] [maps]
+--                                    [middle] [smaller] [whole] [random] [scans] [operators]
+--                                    [reductions] [compactions] [maps]
 package.path = arg[0]:gsub("[^/]*$", "") .. "../?.lua;" .. package.path
 local ms = require "moonstride"
 local jobs = require "bench.jobs"
@@ -23,19 +23,37 @@ local function type_of_size(size)
   end
 end
 
-local function seconds_to_sum(shape, axis, T, word)
+---Times a scan with `op`, whose result `check(out, x)` then sees.
+local function seconds_to_scan(op, shape, axis, T, check)
   local x, out = ms.random(shape, T), ms.zeros(shape, T)
   local options = { axis = axis, type = T, out = out }
   local seconds = measure.seconds(function()
-    ms.scan(ms.ops.add, x, options)
+    ms.scan(op, x, options)
   end)
-  measure.expect_recurrence(function(previous, result, step)
-    return word(previous + step) ~= result
-  end, T == word and out or out:view(word), { T == word and x or x:view(word) }, axis)
+  check(out, x)
   local bytes = 2 * x.size * T.size
   x:free()
   out:free()
   return seconds, bytes
+end
+
+local function seconds_to_sum(shape, axis, T, word)
+  return seconds_to_scan(ms.ops.add, shape, axis, T, function(out, x)
+    measure.expect_recurrence(function(previous, result, step)
+      return word(previous + step) ~= result
+    end, T == word and out or out:view(word), { T == word and x or x:view(word) }, axis)
+  end)
+end
+
+---A sum can go part by part, and this cannot: the latest element whose first part is odd.
+local function fill(earlier, later) return later[1] % 2 == 1 and later or earlier end
+
+local function seconds_to_fill(shape, axis, T)
+  return seconds_to_scan(fill, shape, axis, T, function(out, x)
+    measure.expect_recurrence(function(previous, result, step)
+      return fill(previous, step) ~= result
+    end, out, { x }, axis)
+  end)
 end
 
 local copy_rate = measure.copy_rate(GIBIBYTE)
@@ -62,7 +80,8 @@ local sweeps = {}
 
 function sweeps.sizes()
   local SIZES = {
-    1, 2, 3, 4, 6, 7, 8, 12, 16, 20, 24, 32, 33, 36, 48, 51, 60, 63, 64, 96, 128, 256,
+    1, 2, 3, 4, 6, 7, 8, 12, 16, 20, 24, 32, 33, 36, 48, 51, 60, 63, 64, 96, 128, 256, 512,
+    1024,
   }
   for _, size in ipairs(SIZES) do
     local T, word = type_of_size(size)
@@ -103,14 +122,14 @@ local function print_heading(corner, cells)
 end
 
 ---Prints a table of arrays of so many `bytes`, with a row for each size of element.
-local function sweep_grid(sizes, bytes, cells)
+local function sweep_grid(sizes, bytes, cells, seconds_for)
   print_heading("Element bytes", cells)
   for _, size in ipairs(sizes) do
     local T, word = type_of_size(size)
     io.write("| ", size, " |")
     for _, cell in ipairs(cells) do
       local shape = survey.shape_of(cell.shape, bytes / size, math.floor)
-      local seconds, moved = seconds_to_sum(shape, cell.along, T, word)
+      local seconds, moved = (seconds_for or seconds_to_sum)(shape, cell.along, T, word)
       io.write((" %.0f |"):format(moved / seconds / copy_rate * 100))
     end
     print()
@@ -141,11 +160,15 @@ function sweeps.middle()
   }))
 end
 
-function sweeps.smaller()
-  sweep_grid(FEW_SIZES, GIBIBYTE / 4, cells_along(2, {
-    { 1, 0 }, { 0, 64 }, { 0, 1000 }, { 1, 0, 3 }, { 1, 0, 17 }, { 1, 0, 133 }, { 1, 0, 1001 },
-    { 1, 0, 1024 }, { 1, 1000, 0 }, { 0, 16, 16 }, { 0, 200, 67 },
-  }))
+local SMALLER_CELLS = cells_along(2, {
+  { 1, 0 }, { 0, 64 }, { 0, 1000 }, { 1, 0, 3 }, { 1, 0, 17 }, { 1, 0, 133 }, { 1, 0, 1001 },
+  { 1, 0, 1024 }, { 1, 1000, 0 }, { 0, 16, 16 }, { 0, 200, 67 },
+})
+
+function sweeps.smaller() sweep_grid(FEW_SIZES, GIBIBYTE / 4, SMALLER_CELLS) end
+
+function sweeps.whole()
+  sweep_grid({ 3, 7, 13, 24, 33, 55, 64, 128, 256 }, GIBIBYTE / 4, SMALLER_CELLS, seconds_to_fill)
 end
 
 function sweeps.random()
@@ -204,8 +227,8 @@ function sweeps.compactions()
 end
 
 local NAMES = {
-  "sizes", "lengths", "splits", "narrow-splits", "outer", "inner", "middle", "smaller", "random",
-  "scans", "operators", "reductions", "compactions", "maps",
+  "sizes", "lengths", "splits", "narrow-splits", "outer", "inner", "middle", "smaller", "whole",
+  "random", "scans", "operators", "reductions", "compactions", "maps",
 }
 
 print(("copy: %.0f GB/s"):format(copy_rate / 1e9))

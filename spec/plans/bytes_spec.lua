@@ -85,6 +85,16 @@ describe("a few columns of signed bytes that are compared", function()
   })
 end)
 
+describe("a batch of seven bytes that are chosen together", function()
+  paths.declarer(it, pending)("gets blocks that have registers for them", {
+    plan = { "through shared memory", "of 128 threads" },
+    call = function(maker)
+      local x = maker:view(ms.vector(u8, 7), { 101, 1000 })
+      return ms.scan, "b[1] < 9 and b or a", x, { axis = 2 }
+    end,
+  })
+end)
+
 describe("bytes that only wrap", function()
   it("stay in their words", function()
     local x = ms.zeros(2 ^ 22, u8, { device = "cpu" })

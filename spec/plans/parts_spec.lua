@@ -36,7 +36,7 @@ for _, T in ipairs { BYTES, LONG } do
     local function scan(name, options) case(name, {}, call(ms.scan, T, shape, options)) end
 
     scan "takes columns"
-    case("takes the last axis", {}, call(ms.scan, T, { 7, 3001 }))
+    case("takes the last axis", {}, call(ms.scan, T, { 70, 301 }))
     scan("takes several axes", function() return { axis = { 2, 1 } } end)
     scan("goes backwards", function() return { reverse = true } end)
     scan("starts each part from its own part of a value", function()
@@ -193,6 +193,11 @@ describe("elements stay whole", function()
   it("in a batch of middling ones, unless its sequences all start in the same banks", function()
     assert.not_matches(SPLIT, plan(zeros({ 100, 63 }, vector(u8, 33)), 2))
     assert.matches(SPLIT, plan(zeros({ 100, 64 }, vector(u8, 33)), 2))
+  end)
+
+  it("in a batch of a dozen bytes each, unless its sequences are short", function()
+    assert.not_matches(SPLIT, plan(zeros({ 10, 1000 }, BYTES), 2))
+    assert.matches(SPLIT, plan(zeros({ 100, 100 }, BYTES), 2))
   end)
 
   it("if columns would have two strides", function()

@@ -4,7 +4,7 @@
 #include "verbs/plan.h"
 #include "verbs/program.h"
 
-enum { MOST_LONE_BYTES = 32, MOST_BATCHED_BYTES = 8, MOST_PANEL_BYTES = 48 /* taken whole */ };
+enum { FEW_BYTES = 8, MOST_LONE_BYTES = 32, MOST_PANEL_BYTES = 48, SHORT_LENGTH = 512 };
 
 static int count_parts(const ms_program *program) {
   return ms_type_size(program->definition.accumulator) /
@@ -33,16 +33,19 @@ static bool keeps_columns_even(const ms_task *task) {
   return true;
 }
 
-/* Along the last axis, a thread does well with whole elements, unless they are bytes. Of those, a
- * batch goes through panels if they are over a chunk, which is fine unless they are very many or
- * its sequences all start in the same banks. */
+/* Whether a batch of whole elements of bytes, which are not compared, would be slow. Those of over
+ * a chunk go through panels, which suffer if sequences all start in the same banks. */
+static bool slows_batch(const ms_task *task, int size) {
+  if (size <= FEW_BYTES) return size == 3;
+  if (size <= MS_CHUNK_BYTES) return task->length <= SHORT_LENGTH;
+  return size > MOST_PANEL_BYTES || task->emit != MS_EMIT_EACH || task->length % MS_WARP == 0;
+}
+
+/* Along the last axis, a thread does well with whole elements, unless they are made of bytes. */
 static bool gains_along_rows(const ms_task *task, int size) {
   if (!task->program->accumulates_bytes) return false;
   if (task->program->definition.operator_compares) return size > 2;
-  if (task->rows == task->length) return size > MOST_LONE_BYTES;
-  bool suits_panels = task->emit == MS_EMIT_EACH && size > MS_CHUNK_BYTES &&
-                      size <= MOST_PANEL_BYTES && task->length % MS_WARP;
-  return size > MOST_BATCHED_BYTES && !suits_panels;
+  return task->rows > task->length ? slows_batch(task, size) : size > MOST_LONE_BYTES;
 }
 
 static bool gains_down_columns(const ms_task *task, int size) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */, MOST_UNCROWDED_BYTES = 9 };
+enum { MOST_CHOSEN_BYTES = 5 /* if odd, so that a pack has 16 elements */ };
 enum { MOST_CROWDED_HALVES_BYTES = 24 /* past which the usual blocks are fewer */ };
 enum { MOST_ENDING_BYTES = 32 /* of totals, that suit MS_TILES_WITH_ENDS */ };
 enum { MOST_HELD_ROW_BYTES = 64, INSTRUCTIONS_FOR_A_WORD = 7 /* in a light program */ };
@@ -41,10 +42,12 @@ static bool tune_for_holding(const ms_task *task, int total_bytes, ms_tuning *tu
 }
 
 /* Whether a pack of such narrow parts needs more registers than a thread of the usual blocks has.
- * Tests for the starts of sequences take some too. */
+ * Tests for the starts of sequences take some too, and so does choosing between elements. */
 static bool crowds_registers(const ms_task *task, const ms_variant *variant, int total_bytes) {
   bool tests = variant->batched && task->emit == MS_EMIT_EACH;
-  if (task->program->accumulates_bytes) return total_bytes > MOST_UNCROWDED_BYTES - tests;
+  bool chooses = task->program->definition.operator_compares && variant->width == 1;
+  int most = tests && chooses && total_bytes % 2 ? MOST_CHOSEN_BYTES : MOST_UNCROWDED_BYTES - tests;
+  if (task->program->accumulates_bytes) return total_bytes > most;
   return tests && ms_type_align(task->program->definition.accumulator) == 2 &&
          total_bytes > MS_CHUNK_BYTES && total_bytes <= MOST_CROWDED_HALVES_BYTES;
 }

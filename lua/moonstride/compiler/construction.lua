@@ -18,19 +18,6 @@ function construction.is_table(node)
   return kind == "table" or kind == "list" or kind == "record"
 end
 
----@return {name: any, type: moonstride.Type}[]
-local function parts_of(T)
-  if T.kind == "complex" then
-    return { { name = "re", type = T.element }, { name = "im", type = T.element } }
-  end
-  if T.fields then return T.fields end
-  local parts = {}
-  for index = 1, T.length do
-    parts[index] = { name = index, type = T.element }
-  end
-  return parts
-end
-
 local function describe_key(key)
   return (type(key) == "number" and "element " or "field ") .. errors.describe(key)
 end
@@ -63,7 +50,7 @@ local function from_table(scope, at, node, T)
     })
   end
   local parts, made =
-    parts_of(T), { op = "make", type = T, parts = {}, foreign = node.op ~= "table" }
+    typing.parts_of(T), { op = "make", type = T, parts = {}, foreign = node.op ~= "table" }
   check_keys(scope, at, node, T, parts)
   scope.checker:spend(scope, at, #parts, #parts)
   if node.type.size then node = tree.shared(node) end -- a row of a list is found only once
@@ -196,7 +183,7 @@ local function is_whole(scope, at, T, parts, node)
 end
 
 local function call_composite(scope, at, T, arguments)
-  local parts = parts_of(T)
+  local parts = typing.parts_of(T)
   if #arguments == 1 and is_whole(scope, at, T, parts, arguments[1]) then
     return tree.primitive(T, "@1", construction.fit(scope, at, arguments[1], T))
   end

@@ -44,20 +44,11 @@ local function insist(condition)
   return condition
 end
 
-local function part_types(T)
-  if not typing.is_composite(T) then return nil end
-  local list = {}
-  for index = 1, T.length or #T.fields do
-    list[index] = T.element or T.fields[index].type
-  end
-  return list
-end
-
 local function fill(T, make)
-  local parts = part_types(T)
-  if not parts then return make(T) end
-  for index, part in ipairs(parts) do
-    parts[index] = fill(part, make)
+  if not typing.is_composite(T) then return make(T) end
+  local parts = {}
+  for index, part in ipairs(typing.parts_of(T)) do
+    parts[index] = fill(part.type, make)
   end
   return parts
 end
@@ -155,14 +146,14 @@ function EXPRESSIONS.constant(frame, node) return constant(frame.trace, node) en
 function EXPRESSIONS.variable(frame, node) return insist(frame.known[node.variable]) end
 
 function EXPRESSIONS.captured(frame, node)
-  insist(not part_types(node.type))
+  insist(not typing.is_composite(node.type))
   return apply(frame.trace, node, node.capture.id, {})
 end
 
 function EXPRESSIONS.primitive(frame, node)
   insist(not node.requires)
   local operands = evaluate_all(frame, node.operands)
-  if node.template == "@1" and part_types(node.type) then return operands[1] end
+  if node.template == "@1" and typing.is_composite(node.type) then return operands[1] end
   return apply(frame.trace, node, node.template, operands)
 end
 
@@ -190,7 +181,7 @@ function EXPRESSIONS.make(frame, node)
     return fill(node.type, function(T) return zero(frame.trace, T) end)
   end
   local parts = evaluate_all(frame, node.parts)
-  return part_types(node.type) and parts or apply(frame.trace, node, "", parts)
+  return typing.is_composite(node.type) and parts or apply(frame.trace, node, "", parts)
 end
 
 -- Which of its object's parts a "part" is. compiler/indexing.lua counts from 0 by this template.
@@ -281,7 +272,7 @@ end
 
 -- A lone scalar is the same at every place.
 local function argument(trace, parameter, position)
-  local place = part_types(parameter.type) and 0
+  local place = typing.is_composite(parameter.type) and 0 or nil
   return fill(parameter.type, function(T)
     local symbol = apply(trace, { op = "variable", type = T, position = position }, position, {})
     place = place and place + 1

@@ -67,6 +67,21 @@ function typing.is_composite(T)
   return T.kind == "vector" or T.kind == "struct"
 end
 
+---The parts of a struct, a vector or a complex number, in order.
+---@param T KernelType
+---@return {name: any, type: moonstride.Type}[]
+function typing.parts_of(T)
+  if T.kind == "complex" then
+    return { { name = "re", type = T.element }, { name = "im", type = T.element } }
+  end
+  if T.fields then return T.fields end
+  local parts = {}
+  for index = 1, T.length do
+    parts[index] = { name = index, type = T.element }
+  end
+  return parts
+end
+
 ---Whether an array could hold it.
 ---@param T KernelType
 ---@return boolean

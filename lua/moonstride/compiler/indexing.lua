@@ -42,7 +42,9 @@ local function position(scope, at, key, length)
   index = tree.convert(index, types.i64)
   if length.value and typing.within(index, 1, length.value) then
     if index.op == "constant" then return tree.after({ index }, tree.integer(index.value - 1)) end
-    return tree.primitive(types.i64, "$1 - 1", index)
+    local counted = tree.primitive(types.i64, "$1 - 1", index)
+    counted.counts_from_zero = true
+    return counted
   end
   local site = scope:site(at, "index out of range%s", length.value and bounds or " of the array")
   local node = tree.primitive(types.i64, "$1 - 1", index, length)

@@ -184,11 +184,11 @@ function EXPRESSIONS.make(frame, node)
   return typing.is_composite(node.type) and parts or apply(frame.trace, node, "", parts)
 end
 
--- Which of its object's parts a "part" is. compiler/indexing.lua counts from 0 by this template.
+-- Which of its object's parts a "part" is, from 1.
 local function key_of(frame, node)
   local index = node.index
   if not index then return node.field end
-  local counted = index.template == "$1 - 1" and not index.requires and not index.effects
+  local counted = index.counts_from_zero and not index.effects
   local known = evaluate(frame, counted and index.operands[1] or index).formula.node
   return insist(known.op == "constant" and known.value) + (counted and 0 or 1)
 end

@@ -20,7 +20,8 @@ if jit then jit.off(true, true) end -- see moonstride/arguments.lua
 --- captured   `capture`: a number, boolean or value that travels with the call
 --- variable   `variable`
 --- primitive  `template`, `operands`; and a `site` that faults unless `requires` holds. One that
----            `chooses` gives an operand as it is, and one with `bulk` takes many instructions
+---            `chooses` gives an operand as it is, one with `bulk` takes many instructions, and
+---            one that `counts_from_zero` is a valid index less 1
 --- convert    `operand`
 --- equal      `left`, `right`: of structs, vectors or complex numbers
 --- select     `condition`, `chosen`, `otherwise`

@@ -77,7 +77,7 @@ static ms_short_cut cut_reduction(const ms_task *task, int size, ms_short_cut be
     cut.lanes *= 2;
     cut.run = choose_run(task, size, cut);
     cut.turns = count_turns(task, size, cut);
-    if (idle || cut.turns < best.turns) best = cut;
+    if (idle ? cut.run < best.run : cut.turns < best.turns) best = cut;
   }
   return best;
 }

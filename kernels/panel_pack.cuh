@@ -115,18 +115,21 @@ struct PackCursor {
   }
 
   template <class Operand> MS_DEVICE void load(int down, Pack<Operand, MS_WIDTH> &pack) const {
-    constexpr int BYTES = sizeof pack, AROUND = (BYTES + 7 - Operand::UNIT) / 4;
+    constexpr int BYTES = MS_WIDTH * Operand::SIZE, AROUND = (BYTES + 7 - Operand::UNIT) / 4;
+    // A second load costs less than taking a half apart.
+    constexpr bool TWO_LOOSE_BYTES = IS<Operand, MS_TAKEN_APART> && BYTES == 2;
     if constexpr (IS<Operand, MS_LEVEL>) {
       load_words<WIDEST_UNIT<Operand::SIZE>>(pack.item[0], address<Operand>(down, 0));
       MS_EACH_COLUMN (i) pack.item[i] = pack.item[0];
-    } else if constexpr (IS<Operand, MS_PACKED>) {
+    } else if constexpr (IS<Operand, MS_PACKED> && !TWO_LOOSE_BYTES) {
       load_words<WIDEST_UNIT<BYTES>>(pack, address<Operand>(down, 0));
     } else if constexpr (MS_READS_AROUND && CUT_SHORT && MS_WIDTH == 4 && BYTES == 4) {
       return load_bytes_around(down, pack);
     } else if constexpr (MS_READS_AROUND && AROUND < BYTES / Operand::UNIT) {
       // Neighbours may be writing the other bytes in those words.
       load_around<AROUND>(pack, pointer<unsigned>(place(down) & ~3u), place(down));
-      if constexpr (CUT_SHORT && BYTES % 4 == 0 && Operand::SIZE <= 8)
+      if constexpr (CUT_SHORT && BYTES % 4 == 0 && Operand::SIZE <= 8 &&
+                    !IN_WORDS<typename Operand::Item>)
         return repeat_first<Operand::SIZE>(pack);
     } else {
       MS_EACH_COLUMN (i)
@@ -140,9 +143,11 @@ struct PackCursor {
 
   template <class Operand>
   MS_DEVICE void store(int down, const Pack<Operand, MS_WIDTH> &pack) const {
-    constexpr int BYTES = sizeof pack, UNIT = Operand::UNIT;
+    constexpr int BYTES = MS_WIDTH * Operand::SIZE, UNIT = Operand::UNIT;
     if constexpr (IS<Operand, MS_PACKED>) {
       store_words<WIDEST_UNIT<BYTES>>(address<Operand>(down, 0), pack);
+    } else if constexpr (IN_WORDS<typename Operand::Item> && UNIT < 4) {
+      store_unaligned<UNIT, CUT_SHORT>({place(down), passed}, pack, last);
     } else if constexpr (!CUT_SHORT && UNIT < 4 && BYTES / UNIT > 12) {
       store_within<UNIT>(down, pack);
     } else if constexpr (MS_WIDTH == 1 && UNIT < 4 && BYTES / UNIT % 2 && BYTES / UNIT > 4) {

@@ -6,7 +6,7 @@ namespace ms {
 // Takes the aligned words that hold a pack, and so up to four bytes on either side of it.
 template <class T> MS_DEVICE void load_shifted(T &value, const char *from) {
   unsigned skew = (ms_u64)from % 4;
-  load_around<sizeof value / 4 + 1>(value, (const unsigned *)(from - skew), skew);
+  load_around<BYTES_OF<T> / 4 + 1>(value, (const unsigned *)(from - skew), skew);
 }
 
 // MS_RAGGED says that packs may start anywhere in a word, and the last may overlap the one before.
@@ -79,7 +79,8 @@ struct Sequences {
     Pack<Output, MS_WIDTH> results;
     MS_EACH_COLUMN (i)
       results.item[i] = ms_after(&context, ms_walker_result(&context, &walkers[i]), {}).y0;
-    constexpr int UNIT = IS<Output, MS_PACKED> ? Output::UNIT : WIDEST_UNIT<sizeof results>;
+    constexpr int UNIT =
+        IS<Output, MS_PACKED> ? Output::UNIT : WIDEST_UNIT<MS_WIDTH * Output::SIZE>;
     char *first = Output::address(job, row, column);
     bool aligned = MS_RAGGED && Output::COLUMN_RANK == 1 &&
                    Output::column_stride(job) == Output::SIZE && (ms_u64)first % UNIT == 0;

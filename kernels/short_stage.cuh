@@ -15,6 +15,9 @@ struct ShortTile {
 template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   static constexpr int SIZE = Operand::SIZE, UNIT = Operand::UNIT;
   static constexpr bool MIRRORED = IS<Operand, MS_MIRRORED>;
+  // Lone elements are read as the aligned words that hold them, where nothing writes beside them.
+  static constexpr bool READS_AROUND = MS_REDUCES && IN_WORDS<typename Operand::Item> &&
+                                       IS<Operand, MS_STAGED> && SIZE > 4 && SIZE % 4 != 0;
 
   const ms_job &job;
   const ShortTile &tile;
@@ -74,8 +77,11 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
 
   template <int COUNT>
   MS_DEVICE void load(int row, int position, int column, Pack<Operand, COUNT> &pack) const {
-    if constexpr (WHOLE<COUNT>) {
-      load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<COUNT>(row, column));
+    if constexpr (COUNT == 1 && READS_AROUND) {
+      unsigned place = shared_address(shared(row, column));
+      load_around<(SIZE + 6) / 4>(pack, (const unsigned *)shared_pointer(place & ~3u), place);
+    } else if constexpr (WHOLE<COUNT>) {
+      load_words<WIDEST_UNIT<COUNT * SIZE>>(pack, pack_address<COUNT>(row, column));
       pack = as_it_lies(pack);
     } else {
 #pragma unroll
@@ -93,7 +99,7 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   template <int COUNT>
   MS_DEVICE void store(int row, int column, const Pack<Operand, COUNT> &pack) const {
     if constexpr (WHOLE<COUNT>) {
-      store_words<WIDEST_UNIT<sizeof pack>>(pack_address<COUNT>(row, column), as_it_lies(pack));
+      store_words<WIDEST_UNIT<COUNT * SIZE>>(pack_address<COUNT>(row, column), as_it_lies(pack));
     } else {
 #pragma unroll
       for (int i = 0; i < COUNT; i++)

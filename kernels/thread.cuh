@@ -6,6 +6,7 @@ namespace ms {
 #define MS_DEFINE_OPERAND(name, T, row_rank, column_rank, unit, flags, stage, padding)             \
   struct name {                                                                                    \
     using Element = T;                                                                             \
+    using Item = Kept<T>::Type;                                                                    \
     static constexpr int SIZE = sizeof(T), ROW_RANK = row_rank, COLUMN_RANK = column_rank;         \
     static constexpr int UNIT = unit, FLAGS = flags, STAGE = stage, PADDING = padding;             \
     static MS_DEVICE char *address(const ms_job &job, ms_i64 row, ms_i64 column) {                 \
@@ -53,7 +54,12 @@ constexpr int UNROLLED = WORDS <= (MS_LARGE_ACCUMULATOR ? 16 : 66) ? COUNT : 1;
     if constexpr (constexpr int i = 1; COUNT > 1) __VA_ARGS__;                                     \
   }
 
-template <class Operand, int COUNT> struct Pack { typename Operand::Element item[COUNT]; };
+template <class Operand, int COUNT> struct Pack { typename Operand::Item item[COUNT]; };
+
+template <class Operand, int COUNT>
+constexpr bool IN_WORDS<Pack<Operand, COUNT>> = IN_WORDS<typename Operand::Item>;
+template <class Operand, int COUNT>
+constexpr int BYTES_OF<Pack<Operand, COUNT>> = (COUNT * Operand::SIZE);
 
 // Puts its rows, of so many COLUMNS, in the opposite order.
 template <int COLUMNS = 1, class Operand, int COUNT>
@@ -70,7 +76,9 @@ template <class Operand, int COUNT, int FLAG>
 constexpr bool IS_PACK<Pack<Operand, COUNT>, FLAG> = IS<Operand, FLAG>;
 
 template <class T> MS_DEVICE void unpack(T &value, const unsigned *words) {
-  if constexpr (IS_PACK<T, MS_TAKEN_APART>) {
+  if constexpr (IN_WORDS<T>) {
+    Dense<T>::spread(value, words);
+  } else if constexpr (IS_PACK<T, MS_TAKEN_APART>) {
 #pragma unroll
     for (int i = 0; i < sizeof value; i++) value.item[i] = byte_of(words[i / 4], i % 4);
   } else {
@@ -84,11 +92,13 @@ template <> struct LoadedWord<8, 1> { using Type = uint2; };
 
 // Both move a value in words of UNIT bytes, which may be wider than its own alignment.
 template <int UNIT, class T> MS_DEVICE void load_words(T &value, const char *from) {
-  constexpr int COUNT = sizeof(T) / UNIT;
-  if constexpr (IS_PACK<T, MS_TAKEN_APART> && UNIT >= 4) {
-    unsigned words[sizeof(T) / 4];
+  constexpr int COUNT = BYTES_OF<T> / UNIT;
+  if constexpr (UNIT >= 4 && (IS_PACK<T, MS_TAKEN_APART> || IN_WORDS<T>)) {
+    unsigned words[BYTES_OF<T> / 4];
     load_words<UNIT>(words, from);
     unpack(value, words);
+  } else if constexpr (IN_WORDS<T>) {
+    Dense<T>::template load_units<UNIT>(value, from);
   } else {
     MS_EACH_PART(i, COUNT, COUNT, {
       auto word = ((const typename LoadedWord<UNIT, alignof(T)>::Type *)from)[i];
@@ -99,8 +109,8 @@ template <int UNIT, class T> MS_DEVICE void load_words(T &value, const char *fro
 
 // Bytes are left for the assembler to gather into a word, which it does best unless they are
 // booleans or the unit is wider.
-template <int UNIT, bool FLEETING = false, class T>
-MS_DEVICE void store_words(char *to, const T &value) {
+template <int UNIT, bool FLEETING, class T>
+MS_DEVICE void store_plain_words(char *to, const T &value) {
   constexpr int COUNT = sizeof(T) / UNIT;
   MS_EACH_PART(i, COUNT, COUNT, {
     const ms_u8 *from = (const ms_u8 *)&value + i * UNIT;
@@ -120,6 +130,16 @@ MS_DEVICE void store_words(char *to, const T &value) {
       store_word<FLEETING>((Word<UNIT> *)to + i, word);
     }
   });
+}
+
+template <int UNIT, bool FLEETING = false, class T>
+MS_DEVICE void store_words(char *to, const T &value) {
+  if constexpr (!IN_WORDS<T>)
+    store_plain_words<UNIT, FLEETING>(to, value);
+  else if constexpr (UNIT >= 4)
+    store_plain_words<UNIT, FLEETING>(to, Dense<T>::of(value));
+  else
+    Dense<T>::of(value).template store_units<UNIT, FLEETING>(to);
 }
 
 // Takes the WORDS aligned words that hold a value, which starts `skew` modulo 4 bytes into them.
@@ -189,7 +209,7 @@ MS_DEVICE typename Operand::Element read_unstaged(const ms_job &job, ms_i64 row,
 // ---- Straight from and to device memory: COUNT columns of one row ----
 
 template <class Operand>
-MS_DEVICE void load_element(typename Operand::Element &element, const char *address) {
+MS_DEVICE void load_element(typename Operand::Item &element, const char *address) {
   if constexpr (IS<Operand, MS_POSITION>)
     element = Operand::read(address);
   else

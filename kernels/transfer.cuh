@@ -100,7 +100,7 @@ constexpr bool BY_POSITION = IS<Operand, MS_PERIODIC> && !IS<Operand, MS_STAGED>
 template <class Operand, int COUNT>
 MS_DEVICE void load_level_pack(const char *address, Pack<Operand, COUNT> &pack) {
   Pack<Operand, COUNT / MS_WIDTH> column;
-  load_words<WIDEST_UNIT<sizeof column>>(column, address);
+  load_words<WIDEST_UNIT<BYTES_OF<decltype(column)>>>(column, address);
 #pragma unroll
   for (int i = 0; i < COUNT; i++) pack.item[i] = column.item[i / MS_WIDTH];
 }
@@ -113,7 +113,7 @@ MS_DEVICE void load_pack(const ms_job &job, const Tile &tile, const Share &share
   else if constexpr (IS<Operand, MS_STAGED> && IS<Operand, MS_LEVEL>)
     load_level_pack(pack_address<Operand, COUNT>(share, row), pack);
   else if constexpr (IS<Operand, MS_STAGED>)
-    load_words<WIDEST_UNIT<sizeof pack>>(pack, pack_address<Operand, COUNT>(share, row));
+    load_words<WIDEST_UNIT<COUNT * Operand::SIZE>>(pack, pack_address<Operand, COUNT>(share, row));
   else if constexpr (!BY_POSITION<Operand>)
     visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
       pack.item[i] = Operand::read(address);
@@ -128,7 +128,7 @@ MS_DEVICE void store_pack(const ms_job &job, const Tile &tile, const Share &shar
   if constexpr (IS<Operand, MS_SWIZZLED>)
     SwizzledRow().store(pack_address<Operand, COUNT>(share, row), pack);
   else if constexpr (IS<Operand, MS_STAGED>)
-    store_words<WIDEST_UNIT<sizeof pack>>(pack_address<Operand, COUNT>(share, row), pack);
+    store_words<WIDEST_UNIT<COUNT * Operand::SIZE>>(pack_address<Operand, COUNT>(share, row), pack);
   else
     visit_unstaged<Operand, COUNT>(job, tile, share, row, [&](int i, char *address) {
       *(typename Operand::Element *)address = pack.item[i];

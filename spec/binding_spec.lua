@@ -79,13 +79,14 @@ describe("the marshalling layer", function()
     fails(run { shape = ms.zeros(17, ms.i32):totable() }, "at most 16")
   end)
 
+  local function program(T, changes)
+    local definition = { verb = "scan", source = "", inputs = { T }, outputs = { T } }
+    definition.accumulator = T
+    for name, value in pairs(changes or {}) do definition[name] = value end
+    return native.program(definition)
+  end
+
   it("refuses a program for parts that are not those of its types", function()
-    local function program(T, changes)
-      local definition = { verb = "scan", source = "", inputs = { T }, outputs = { T } }
-      definition.accumulator = T
-      for name, value in pairs(changes or {}) do definition[name] = value end
-      return native.program(definition)
-    end
     local T = ms.vector(ms.u16, 6)
     assert.truthy(program(T, { by_parts = program(ms.u16) }))
     for _, by_parts in ipairs {
@@ -97,6 +98,13 @@ describe("the marshalling layer", function()
       fails(function() program(T, { by_parts = by_parts }) end, "the parts of its types")
     end
     fails(function() program(T, { by_parts = io.stdout }) end, "expected a program")
+  end)
+
+  it("refuses to keep an accumulator of the wrong size in words", function()
+    assert.truthy(program(ms.vector(ms.u8, 3), { in_words = true }))
+    for _, misfit in ipairs { ms.u16, ms.vector(ms.u8, 257) } do
+      fails(function() program(misfit, { in_words = true }) end, "3 to 256 bytes")
+    end
   end)
 end)
 

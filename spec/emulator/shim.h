@@ -121,6 +121,10 @@ static inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shi
   return ((unsigned long long)high << 32 | low) >> (shift & 31);
 }
 
+static inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+  return (unsigned)(((unsigned long long)high << 32 | low) << (shift & 31) >> 32);
+}
+
 static inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   unsigned long long bytes = (unsigned long long)high << 32 | low;
   unsigned result = 0;

@@ -89,8 +89,13 @@ describe("a batch of seven bytes that are chosen together", function()
   paths.declarer(it, pending)("gets blocks that have registers for them", {
     plan = { "through shared memory", "of 128 threads" },
     call = function(maker)
-      local x = maker:view(ms.vector(u8, 7), { 101, 1000 })
-      return ms.scan, "b[1] < 9 and b or a", x, { axis = 2 }
+      local T = ms.vector(u8, 7)
+      local function counting_choice(a, b)
+        local chosen = T(b[1] < 9 and b or a)
+        chosen[7] = a[7] + b[7]
+        return chosen
+      end
+      return ms.scan, counting_choice, maker:view(T, { 101, 1000 }), { axis = 2 }
     end,
   })
 end)

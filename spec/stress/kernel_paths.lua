@@ -251,6 +251,41 @@ case("panels of rows that are shorter than a chunk", function(device)
   return ms.sum(data(device, { 60001, 9 }, ms.u8), { axis = 1 })
 end)
 
+local function rows_in_a_tile(shape)
+  local plan = ms.explain(ms.sum, ms.zeros(shape, ms.u8), { axis = 2 }).plan
+  return tonumber(plan:match "tiles of (%d+) rows")
+end
+
+-- Sequences of 9 bytes a row that lie end to end, and leave one row for the last panel. The chunk
+-- that holds the end of the panel before then reaches past the end of the array.
+local function shape_with_one_row_left()
+  local probe = { 9, math.floor(rows_in_a_tile { 1, 99999, 9 } * 1.5), 9 }
+  local rows = rows_in_a_tile(probe)
+  for sequences = 2, 99 do
+    for length = rows + 1, 2 * rows - 1 do
+      local bytes = sequences * length * 9
+      if sequences * length % rows == 1 and bytes % 16 > 9 then return { sequences, length, 9 } end
+    end
+  end
+  return probe -- with such a tuning, panels end at chunks
+end
+
+case("such panels, the last of them one row", function(device)
+  return ms.sum(ms.full(shape_with_one_row_left(), 3, ms.u8, { device = device }), { axis = 2 })
+end)
+
+local function chosen(verb, shape, size)
+  return function(device)
+    return verb("b[1] < 9 and b or a", data(device, shape, ms.vector(ms.u8, size)), { axis = 2 })
+  end
+end
+
+case("a row of elements in words", chosen(ms.scan, { 2, LONG }, 7))
+case("packs in words, cut short", chosen(ms.scan, { 1, 1401, 133 }, 5))
+case("strips of packs in words", chosen(ms.scan, { 1, 301, 601 }, 5))
+case("lone elements in words", chosen(ms.scan, { 1, 4001, 37 }, 7))
+case("short rows of elements in words, reduced", chosen(ms.reduce, { 999, 17 }, 19))
+
 case("a reduction of odd rows of bytes", function(device)
   return ms.reduce(ms.ops.add, data(device, { 601, 127 }, ms.u8), { axis = 2 })
 end)

@@ -43,7 +43,9 @@ static void read_numbers(lua_State *lua, ms_program_definition *definition) {
   definition->operator_is_exact = lua_toboolean(lua, -1);
   lua_getfield(lua, DEFINITION, "operator_compares");
   definition->operator_compares = lua_toboolean(lua, -1);
-  lua_pop(lua, 4);
+  lua_getfield(lua, DEFINITION, "in_words");
+  definition->in_words = lua_toboolean(lua, -1);
+  lua_pop(lua, 5);
   definition->values_size = optional_count(lua, "values_size");
   definition->array_count = optional_count(lua, "array_count");
   definition->operator_values_size = optional_count(lua, "operator_values_size");

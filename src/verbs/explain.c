@@ -137,6 +137,7 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   if (task->program->whole)
     ms_text_format(text, "each of an element's %lld parts is a column\n",
                    (long long)task->space.shape[task->space.rank - 1]);
+  if (variant->in_words) ms_text_format(text, "elements are kept in words\n");
   ms_text_format(text, "%lld rows by %lld columns", plan->frame.rows, plan->frame.columns);
   if (task->length) ms_text_format(text, ", in sequences of %lld", (long long)task->length);
   ms_text_format(text, "\ntiles of %lld rows by %lld columns\n", plan->frame.tile_rows,

@@ -46,10 +46,23 @@ int64_t ms_input_bytes(const ms_task *task) {
   return bytes * task->rows * task->columns;
 }
 
+bool ms_keeps_words(const ms_task *task) {
+  return task->program->definition.in_words && task->program->overrides.in_words &&
+         task->target.architecture && !ms_sifts(task->emit);
+}
+
 int ms_accumulator_size(const ms_task *task) {
   const ms_type *accumulator = task->program->definition.accumulator;
-  return accumulator ? ms_type_size(accumulator) : 0;
+  int size = accumulator ? ms_type_size(accumulator) : 0;
+  return ms_keeps_words(task) ? (int)ms_round_up(size, MS_WORD_BYTES) : size;
 }
+
+int ms_accumulator_unit(const ms_task *task) {
+  const ms_type *accumulator = task->program->definition.accumulator;
+  return accumulator && !ms_keeps_words(task) ? ms_type_align(accumulator) : MS_WORD_BYTES;
+}
+
+bool ms_accumulates_bytes(const ms_task *task) { return ms_accumulator_unit(task) == 1; }
 
 bool ms_task_is_segmented(const ms_task *task) {
   for (int i = 0; i < task->operand_count; i++)
@@ -223,6 +236,7 @@ static void describe_options(const ms_task *task, ms_variant *variant) {
   variant->exclusive = call->exclusive && !task->empty;
   variant->empty = task->empty;
   variant->widens_bytes = widens_bytes(task, variant->algorithm);
+  variant->in_words = ms_keeps_words(task);
   variant->init_value = call->init.value != NULL;
   variant->carry_value = call->carry.value != NULL;
   variant->identity =

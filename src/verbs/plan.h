@@ -35,6 +35,7 @@ typedef struct ms_variant {
   bool has_columns, batched, interleaved, relayed, windowed, holds, exclusive, empty, anchored,
       init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched;
   bool widens_bytes; /* see ms_running in kernels/walker.h */
+  bool in_words;     /* see kernels/prelude_words.h */
   bool lingers;      /* see await_stores in kernels/transfer.cuh */
   bool starts_short; /* the first tile may have fewer rows */
   bool staggered;    /* neighbouring threads keep apart, so as to reach different banks */
@@ -100,11 +101,14 @@ static inline bool ms_operand_is_level(const ms_task *task, const ms_operand *op
   return ms_operand_moves(task, operand) && (operand->repeats & (MS_LEVEL | MS_STEADY)) == MS_LEVEL;
 }
 
-int ms_largest_element(const ms_task *task); /* of those that move; at least 1 */
-int ms_bytes_read(const ms_task *task);      /* for each element; at least 1 */
-int ms_heavier_bytes(const ms_task *task);   /* those, or a scan's result if that is wider */
-int64_t ms_input_bytes(const ms_task *task); /* in all, but for inputs that repeat */
-int ms_accumulator_size(const ms_task *task);
+int ms_largest_element(const ms_task *task);    /* of those that move; at least 1 */
+int ms_bytes_read(const ms_task *task);         /* for each element; at least 1 */
+int ms_heavier_bytes(const ms_task *task);      /* those, or a scan's result if that is wider */
+int64_t ms_input_bytes(const ms_task *task);    /* in all, but for inputs that repeat */
+int ms_accumulator_size(const ms_task *task);   /* as the kernel keeps it */
+bool ms_keeps_words(const ms_task *task);       /* see kernels/prelude_words.h */
+int ms_accumulator_unit(const ms_task *task);   /* about the bytes of it in each register */
+bool ms_accumulates_bytes(const ms_task *task); /* each of which takes a register */
 bool ms_task_is_segmented(const ms_task *task);
 bool ms_rows_fill_sectors(const ms_task *task); /* were they dense and aligned */
 bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take them whole */

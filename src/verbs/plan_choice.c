@@ -14,7 +14,7 @@ enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS 
 
 /* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
 bool ms_rows_are_narrow(const ms_task *task) {
-  bool loose = task->program->accumulates_bytes && task->columns > 1;
+  bool loose = ms_accumulates_bytes(task) && task->columns > 1;
   if (loose && ms_accumulator_size(task) > MS_CHUNK_BYTES) return false;
   int most = loose ? MOST_NARROW_LOOSE_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
   return task->columns <= MOST_NARROW_COLUMNS &&
@@ -23,8 +23,15 @@ bool ms_rows_are_narrow(const ms_task *task) {
          task->columns * ms_largest_element(task) <= MOST_NARROW_ROW_BYTES;
 }
 
+/* Only panels move such elements in words, rather than in bytes or halves. */
+static bool has_large_unaligned_words(const ms_task *task) {
+  return ms_keeps_words(task) && ms_accumulator_size(task) > MS_MOST_BYTES_IN_A_TOTAL &&
+         ms_largest_element(task) % MS_WORD_BYTES;
+}
+
 static bool fits_panels(const ms_task *task) {
-  return !task->empty && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL &&
+  int most = has_large_unaligned_words(task) ? MOST_PANEL_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
+  return !task->empty && ms_accumulator_size(task) <= most &&
          ms_bytes_read(task) <= MOST_PANEL_BYTES && ms_largest_element(task) <= MOST_PANEL_BYTES;
 }
 
@@ -86,9 +93,10 @@ static bool has_too_many_narrow_columns(const ms_task *task) {
  * given warps enough for all the columns, and unless it would move them in narrow units. */
 static bool suits_panels(const ms_task *task) {
   int size = ms_largest_element(task);
-  if (task->columns == 1 || !fits_panels(task)) return false;
+  if (!fits_panels(task)) return false;
+  if (task->columns == 1) return has_large_unaligned_words(task);
   if (ms_rows_are_narrow(task)) return has_too_many_narrow_columns(task);
-  if (size <= MS_CHUNK_BYTES / 2 || size % 4 || task->program->accumulates_bytes) return true;
+  if (size <= MS_CHUNK_BYTES / 2 || size % 4 || ms_accumulates_bytes(task)) return true;
   if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
   if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;
   if (task->emit == MS_EMIT_EACH && size <= MS_MOST_BYTES_IN_A_TOTAL) return true;
@@ -139,10 +147,16 @@ static bool scans_short_wide_sequences(const ms_task *task) {
          task->columns >= SEVERAL_WARPS_OF_COLUMNS && has_rows_of_chunks(task);
 }
 
-/* The other kernels test each row for a start, and then choose between values byte by byte. */
+static bool scans_along_rows(const ms_task *task) {
+  return task->emit == MS_EMIT_EACH && task->rows > task->length && task->columns == 1;
+}
+
+/* The other kernels test each row for a start, and then choose between values byte by byte. In
+ * words that is cheap enough to bear, where a panel's sequences would start in the same banks. */
 static bool scans_batch_of_many_bytes(const ms_task *task) {
-  return task->emit == MS_EMIT_EACH && task->rows > task->length && task->columns == 1 &&
-         task->program->accumulates_bytes && ms_accumulator_size(task) > MS_CHUNK_BYTES &&
+  bool gains = ms_keeps_words(task) ? ms_largest_element(task) % 2 && task->length % MS_WARP
+                                    : ms_accumulates_bytes(task);
+  return scans_along_rows(task) && gains && ms_accumulator_size(task) > MS_CHUNK_BYTES &&
          ms_largest_element(task) > MS_CHUNK_BYTES && fits_panels(task);
 }
 
@@ -153,7 +167,8 @@ ms_algorithm ms_scan_algorithm(const ms_task *task) {
                                   : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);
   bool bytes = scans_batch_of_many_bytes(task);
-  if (!bytes && ms_suits_short(task)) return MS_ALGORITHM_SHORT;
+  bool words = ms_keeps_words(task) && scans_along_rows(task); /* for which two walks cost little */
+  if (!bytes && !words && ms_suits_short(task)) return MS_ALGORITHM_SHORT;
   if (ms_suits_small(task)) return MS_ALGORITHM_SMALL;
   if (bytes) return MS_ALGORITHM_PANELS;
   if ((walks_side_by_side(task) || scans_short_wide_sequences(task)) && !lies_across_columns(task))

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum { MOST_ROWS_WITHOUT_BULK = 32 };
-enum { LEAST_BULK_BYTES = 600, LEAST_REDUCED_BULK_BYTES = 200 /* of a row */ };
+enum { LEAST_BULK_BYTES = 600, LEAST_UNALIGNED_BULK_BYTES = 200 /* of a row */ };
 
 /* With a stride under a chunk, one of an inner row could reach outside the array. So such rows must
  * have their stage's pitch: they are then one piece, or each loaded exactly. */
@@ -92,8 +92,8 @@ static bool suits_bulk(const ms_panel_draft *draft, const ms_operand *operand,
     return false;
   if (ms_slot_is_output(operand->slot) && ms_type_align(task->program->definition.accumulator) >= 4)
     return false;
-  bool unaligned_reduction = task->emit != MS_EMIT_EACH && plan->variant.gapped;
-  int least = unaligned_reduction ? LEAST_REDUCED_BULK_BYTES : LEAST_BULK_BYTES;
+  bool sooner = task->emit != MS_EMIT_EACH || ms_largest_element(task) % 2;
+  int least = plan->variant.gapped && sooner ? LEAST_UNALIGNED_BULK_BYTES : LEAST_BULK_BYTES;
   return access->flags & MS_FLAT || plan->frame.span * operand->region.element_size >= least;
 }
 

@@ -14,8 +14,15 @@ enum { MOST_STAGED_ROW_BYTES = 400 /* of a wider result, where rows are not alig
  * fill it up, and whole rows do not. */
 static int most_lone_columns(const ms_task *task, int size) {
   if (size == 1) return ms_compares_bytes(task) ? FEW_COMPARED_COLUMNS : VERY_FEW_COLUMNS;
-  if (size % 2) return FEW_COLUMNS;
+  if (size % 2) return size == 3 && ms_keeps_words(task) ? MOST_WHOLE_ROW_BYTES / 3 : FEW_COLUMNS;
   return size == 2 ? 0 : MOST_WHOLE_ROW_BYTES / size;
+}
+
+/* Whether short sequences of a few columns all start in the same banks. Then the fewer of them that
+ * a warp takes, the better. */
+static bool stacks_narrow_sequences(const ms_task *task, int size) {
+  return task->length <= MS_WARP && task->columns <= VERY_FEW_COLUMNS &&
+         task->length * task->columns * size % MS_LINE_BYTES == 0;
 }
 
 /* Enough columns to make whole 32-bit words, if their accumulators are few enough. */
@@ -24,7 +31,9 @@ static int choose_width(const ms_task *task) {
   int width = 4 / ms_widest_unit((uint64_t)size | 4);
   if (width * size > MOST_TOTAL_BYTES) return 1;
   if (task->columns % width && task->columns <= most_lone_columns(task, size)) return 1;
-  int64_t most = ms_clamp((int64_t)width * size, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
+  if (ms_keeps_words(task) && stacks_narrow_sequences(task, size)) return 1;
+  int kept = ms_keeps_words(task) ? (int)ms_round_up(size, MS_WORD_BYTES) : size;
+  int64_t most = ms_clamp((int64_t)width * kept, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
   while (width > 1 && (int64_t)width * ms_accumulator_size(task) > most) width /= 2;
   return width;
 }
@@ -74,8 +83,8 @@ static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *va
   int staged = ms_staged_bytes(task, draft->owners);
   int weight = width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
   const ms_tuning *overrides = &task->program->overrides;
-  if (ms_type_align(task->program->definition.accumulator) < 4 &&
-      width * ms_accumulator_size(task) > MOST_LIGHT_BYTES)
+  int most_light = ms_accumulator_unit(task) < 4 ? MOST_LIGHT_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
+  if (width * ms_accumulator_size(task) > most_light)
     return ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_BYTES);
   ms_tuning usual = ms_tuning_for(&task->target, overrides, weight, MS_TILES_AS_PANELS);
   ms_tuning larger = ms_tuning_for(&task->target, overrides, 2 * weight, MS_TILES_AS_PANELS);
@@ -108,6 +117,17 @@ static int choose_sightings(const ms_task *task, const ms_variant *variant) {
   return chunks <= 3 || variant->threads <= 4 * MS_WARP ? 4 : 2;
 }
 
+/* Four rows bring a pack in words back to the same place in a word. A reduction of two bytes at a
+ * time needs more rows in flight. */
+static int choose_unroll(const ms_task *task, const ms_variant *variant, int usual) {
+  if (ms_accumulates_bytes(task) && ms_accumulator_size(task) > middling_bytes(task))
+    return (int)ms_clamp(usual, 0, 1);
+  if (task->program->overrides.unroll >= 0) return usual;
+  bool scans = task->emit == MS_EMIT_EACH;
+  if (ms_keeps_words(task)) return scans && variant->width > 1 ? 4 : (int)ms_clamp(usual, 1, 4);
+  return !scans && variant->width == 2 && ms_bytes_read(task) == 1 ? 2 * usual : usual;
+}
+
 static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
   const ms_task *task = draft->task;
   variant->width = choose_width(task);
@@ -121,9 +141,7 @@ static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
     variant->threads -= MS_WARP;
   variant->sightings = choose_sightings(task, variant);
   variant->blocks = tuning.blocks;
-  bool many_bytes =
-      task->program->accumulates_bytes && ms_accumulator_size(task) > middling_bytes(task);
-  variant->unroll = many_bytes ? (int)ms_clamp(tuning.unroll, 0, 1) : tuning.unroll;
+  variant->unroll = choose_unroll(task, variant, tuning.unroll);
   variant->reads_around = tuning.reads_around;
 }
 

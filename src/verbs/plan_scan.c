@@ -19,7 +19,8 @@ static bool suits_holding(const ms_task *task, int width) {
   int moved = ms_heavier_bytes(task);
   int most = MOST_HELD_ROW_BYTES / width;
   bool fits = task->columns == width && size <= most && moved <= most;
-  bool of_words = ms_type_align(definition->accumulator) >= MS_WORD_BYTES;
+  bool of_words =
+      ms_accumulator_unit(task) >= MS_WORD_BYTES && ms_type_size(definition->accumulator) == size;
   bool lone_scalar = width == 1 && ms_type_align(definition->accumulator) == size;
   bool light = !ms_task_is_segmented(task) && (of_words || lone_scalar) &&
                definition->cost <= INSTRUCTIONS_FOR_A_WORD * ms_clamp(moved, 0, size) / 4;
@@ -47,9 +48,9 @@ static bool crowds_registers(const ms_task *task, const ms_variant *variant, int
   bool tests = variant->batched && task->emit == MS_EMIT_EACH;
   bool chooses = task->program->definition.operator_compares && variant->width == 1;
   int most = tests && chooses && total_bytes % 2 ? MOST_CHOSEN_BYTES : MOST_UNCROWDED_BYTES - tests;
-  if (task->program->accumulates_bytes) return total_bytes > most;
-  return tests && ms_type_align(task->program->definition.accumulator) == 2 &&
-         total_bytes > MS_CHUNK_BYTES && total_bytes <= MOST_CROWDED_HALVES_BYTES;
+  if (ms_accumulates_bytes(task)) return total_bytes > most;
+  return tests && ms_accumulator_unit(task) == 2 && total_bytes > MS_CHUNK_BYTES &&
+         total_bytes <= MOST_CROWDED_HALVES_BYTES;
 }
 
 static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
@@ -78,7 +79,7 @@ static ms_tuning choose_tuning(const ms_task *task, ms_variant *variant) {
 static int64_t rows_of_whole_sequences(const ms_task *task, int64_t tile_rows) {
   int64_t step = task->length * 16 / ms_widest_unit((uint64_t)task->length);
   int64_t rows = tile_rows / step * step;
-  bool bytes = task->program->accumulates_bytes && task->emit == MS_EMIT_EACH;
+  bool bytes = ms_accumulates_bytes(task) && task->emit == MS_EMIT_EACH;
   bool narrow = task->columns > 1 && ms_rows_are_narrow(task);
   return rows >= (bytes || narrow ? tile_rows : tile_rows - tile_rows / 8) ? rows : 0;
 }

@@ -48,8 +48,10 @@ static int choose_pack(const ms_task *task, const ms_variant *variant) {
   while (pack > 1 && (pack * variant->width * bytes > MOST_PACK_BYTES ||
                       pack * variant->width * ms_accumulator_size(task) > 2 * MOST_PACK_BYTES))
     pack /= 2;
-  /* Blocks for accumulators of bytes have the registers to reach whole words. */
-  bool roomy = task->program->accumulates_bytes && variant->threads <= 4 * MS_WARP;
+  /* Blocks for accumulators of bytes have the registers to reach whole words, as do all that keep
+   * words. */
+  bool roomy =
+      ms_keeps_words(task) || (ms_accumulates_bytes(task) && variant->threads <= 4 * MS_WARP);
   if (roomy && sizes % 2 && pack < 4 && variant->width * bytes <= MOST_ROOMY_ROW_BYTES &&
       variant->width * ms_accumulator_size(task) <= MOST_ROOMY_ROW_BYTES)
     return 4;
@@ -141,7 +143,9 @@ static void choose_run(const ms_task *task, const int *owners, int budget, ms_va
     place_stages(task, owners, run -= pack, variant);
   int row_bytes = variant->tile_columns * ms_largest_element(task);
   int shorter_bytes = (run - pack) * row_bytes;
-  if (run > 2 * pack && run * row_bytes % 32 == 0 && !is_padded(variant, run - pack, row_bytes) &&
+  int crowding = pack * row_bytes % 8 == MS_WORD_BYTES ? 16 : 32; /* words conflict sooner */
+  if (run > 2 * pack && run * row_bytes % crowding == 0 &&
+      !is_padded(variant, run - pack, row_bytes) &&
       __builtin_ctz(shorter_bytes) < __builtin_ctz(run * row_bytes))
     place_stages(task, owners, run - pack, variant);
 }

@@ -4,7 +4,7 @@
 #include "core/memory.h"
 #include "core/type.h"
 
-enum { MOST_REGISTER_BYTES = 256 };
+enum { MOST_REGISTER_BYTES = 256, FEWEST_BYTES_IN_WORDS = 3 };
 
 static bool all_given(const ms_type *const *types, int count) {
   if (count < 0 || count > MS_MAX_OPERANDS) return false;
@@ -46,6 +46,11 @@ static bool matches_its_parts(const ms_program_definition *whole) {
       return false;
   return count > 1 && divides(part->accumulator, whole->accumulator, count) &&
          divides(part->outputs[0], whole->outputs[0], count);
+}
+
+static bool suits_words(const ms_program_definition *definition) {
+  int size = definition->accumulator ? ms_type_size(definition->accumulator) : 0;
+  return size >= FEWEST_BYTES_IN_WORDS && size <= MOST_REGISTER_BYTES;
 }
 
 static bool is_well_formed(const ms_program_definition *definition) {
@@ -103,6 +108,9 @@ ms_status ms_program_make(ms_runtime *runtime, const ms_program_definition *defi
                           ms_program **program) {
   if (!is_well_formed(definition))
     return MS_FAIL(MS_INVALID, "expected a program's source, and types and counts for its verb");
+  if (definition->in_words && !suits_words(definition))
+    return MS_FAIL(MS_INVALID, "expected in_words only with an accumulator of %d to %d bytes",
+                   FEWEST_BYTES_IN_WORDS, MOST_REGISTER_BYTES);
   if (!matches_its_parts(definition))
     return MS_FAIL(MS_INVALID, "expected by_parts to be the same call on the parts of its types");
   ms_program *made = ms_allocate(sizeof *made);

@@ -6,30 +6,34 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_PARTS = 25 };
+enum { MOST_PARTS = 26 };
 enum { MOST_LOOSE_BYTES = 32 /* that a total keeps in a register each */ };
 
 static const char *const PARTS[][MOST_PARTS] = {
-    [MS_ALGORITHM_SCAN] = {"walker.h",      "hardware.cuh",  "hardware_copies.cuh", "thread.cuh",
-                           "tile.cuh",      "share.cuh",     "stage.cuh",           "slice.cuh",
-                           "bulk.cuh",      "swizzle.cuh",   "transfer.cuh",        "total.cuh",
-                           "warp.cuh",      "slots.cuh",     "lookback.cuh",        "course.cuh",
-                           "tile_walk.cuh", "tile_scan.cuh", "claim.cuh",           "sieve.cuh",
-                           "filter.cuh",    "segments.cuh",  "holding.cuh",         "scan.cu"},
-    [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "thread.cuh",
-                             "tile.cuh", "sweep.cuh", "panel_stage.cuh", "total.cuh",
-                             "open_total.cuh", "slots.cuh", "panel_lookback.cuh", "panel_pack.cuh",
-                             "panel.cuh", "panel.cu"},
-    [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "thread.cuh",
-                            "slab.cuh", "total.cuh", "warp.cuh", "short_stage.cuh", "short.cu"},
-    [MS_ALGORITHM_SMALL] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "thread.cuh",
-                            "slab.cuh", "total.cuh", "slots.cuh", "short_stage.cuh", "small.cu"},
-    [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "thread.cuh", "serial.cu"},
-    [MS_ALGORITHM_MAP] = {"hardware.cuh", "thread.cuh", "map.cu"},
-    [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "hardware_copies.cuh", "thread.cuh", "tile.cuh",
-                                 "share.cuh", "stage.cuh", "slice.cuh", "bulk.cuh", "swizzle.cuh",
-                                 "transfer.cuh", "map_staged.cu"},
-    [MS_ALGORITHM_MAP_TRANSPOSED] = {"hardware.cuh", "thread.cuh", "map_transposed.cu"},
+    [MS_ALGORITHM_SCAN] = {"walker.h",   "hardware.cuh",  "hardware_copies.cuh", "dense.cuh",
+                           "thread.cuh", "tile.cuh",      "share.cuh",           "stage.cuh",
+                           "slice.cuh",  "bulk.cuh",      "swizzle.cuh",         "transfer.cuh",
+                           "total.cuh",  "warp.cuh",      "slots.cuh",           "lookback.cuh",
+                           "course.cuh", "tile_walk.cuh", "tile_scan.cuh",       "claim.cuh",
+                           "sieve.cuh",  "filter.cuh",    "segments.cuh",        "holding.cuh",
+                           "scan.cu"},
+    [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
+                             "thread.cuh", "tile.cuh", "sweep.cuh", "panel_stage.cuh", "total.cuh",
+                             "open_total.cuh", "slots.cuh", "panel_lookback.cuh", "panel_words.cuh",
+                             "panel_pack.cuh", "panel.cuh", "panel.cu"},
+    [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
+                            "thread.cuh", "slab.cuh", "total.cuh", "warp.cuh", "short_stage.cuh",
+                            "short.cu"},
+    [MS_ALGORITHM_SMALL] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
+                            "thread.cuh", "slab.cuh", "total.cuh", "slots.cuh", "short_stage.cuh",
+                            "small.cu"},
+    [MS_ALGORITHM_SERIAL] = {"walker.h", "hardware.cuh", "dense.cuh", "thread.cuh", "serial.cu"},
+    [MS_ALGORITHM_MAP] = {"hardware.cuh", "dense.cuh", "thread.cuh", "map.cu"},
+    [MS_ALGORITHM_MAP_STAGED] = {"hardware.cuh", "hardware_copies.cuh", "dense.cuh", "thread.cuh",
+                                 "tile.cuh", "share.cuh", "stage.cuh", "slice.cuh", "bulk.cuh",
+                                 "swizzle.cuh", "transfer.cuh", "map_staged.cu"},
+    [MS_ALGORITHM_MAP_TRANSPOSED] = {"hardware.cuh", "dense.cuh", "thread.cuh",
+                                     "map_transposed.cu"},
     [MS_ALGORITHM_SCAN_CPU] = {"walker.h", "cursor.h", "scan.c"},
     [MS_ALGORITHM_MAP_CPU] = {"cursor.h", "map.c"},
     [MS_ALGORITHM_CHECK] = {"walker.h", "check.h"}};
@@ -40,9 +44,9 @@ static const struct {
     [MS_SLOT_KEYS] = {"keys", "ms_key", "HAS_KEYS"},
     [MS_SLOT_HEADS] = {"heads", "ms_bool", "HAS_HEADS"},
     [MS_SLOT_TAILS] = {"tails", "ms_bool", "HAS_TAILS"},
-    [MS_SLOT_INITS] = {"inits", "ms_accumulator", "HAS_INITS"},
-    [MS_SLOT_CARRIES] = {"carries", "ms_accumulator", "HAS_CARRIES"},
-    [MS_SLOT_FINALS] = {"finals", "ms_accumulator", "HAS_FINALS"},
+    [MS_SLOT_INITS] = {"inits", "MS_STORED(ms_accumulator)", "HAS_INITS"},
+    [MS_SLOT_CARRIES] = {"carries", "MS_STORED(ms_accumulator)", "HAS_CARRIES"},
+    [MS_SLOT_FINALS] = {"finals", "MS_STORED(ms_accumulator)", "HAS_FINALS"},
     [MS_SLOT_SEGMENT_KEYS] = {"segment_keys", "ms_key", "HAS_SEGMENT_KEYS"},
     [MS_SLOT_TALLY] = {"tally", "ms_i64", "HAS_TALLY"}};
 
@@ -169,15 +173,15 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "SHARED_BYTES", variant->shared_bytes);
 }
 
-static void define_program(ms_text *source, const ms_program *program) {
+static void define_program(ms_text *source, const ms_program *program, bool in_words) {
   const ms_program_definition *definition = &program->definition;
   define(source, "HAS_ARRAYS", definition->array_count > 0);
   define(source, "HAS_INLINE_VALUES",
          definition->values_size > 0 && definition->values_size <= MS_MOST_INLINE_VALUE_BYTES);
   define(source, "CAN_FAULT", definition->fault_count > 0);
-  define(source, "LARGE_ACCUMULATOR", program->outgrows_registers);
+  define(source, "LARGE_ACCUMULATOR", program->outgrows_registers && !in_words);
   define(source, "TOTALS_IN_WORDS",
-         program->accumulates_bytes && !program->outgrows_registers &&
+         program->accumulates_bytes && !program->outgrows_registers && !in_words &&
              ms_type_size(definition->accumulator) > MOST_LOOSE_BYTES);
 }
 
@@ -208,12 +212,13 @@ static void append_filter(ms_text *source, int inputs) {
 
 ms_status ms_write_source(const ms_program *program, const ms_variant *variant, ms_text *source) {
   const ms_program_definition *definition = &program->definition;
+  define(source, "IN_WORDS", variant->in_words);
   append_part(source, "prelude.h");
   append_parts(source, "prelude_");
   ms_text_format(source, "\n%s\n", definition->source);
   if (definition->verb == MS_FILTER) append_filter(source, definition->input_count);
   if (variant->algorithm == MS_ALGORITHM_CHECK) define_float_runs(source, definition->accumulator);
-  define_program(source, program);
+  define_program(source, program, variant->in_words);
   define_operands(source, variant);
   define_options(source, variant);
   define_geometry(source, variant);

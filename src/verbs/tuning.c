@@ -100,6 +100,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .hold_bytes = scaled(target, LEAST_HELD_MEBIBYTES),
                       .small_tiles = 2 * target->processors,
                       .by_parts = true,
+                      .in_words = true,
                       .bulk = true,
                       .reads_around = true,
                       .batch_bytes = 4 * KIB,

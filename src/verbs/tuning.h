@@ -16,6 +16,7 @@
   X(hold_bytes)      /* the least in a sequence whose tiles are held in registers; 0 for none */   \
   X(small_tiles)     /* the most for the kernel that is quick to compile; 0 for none */            \
   X(by_parts)        /* whether the parts of an element may become columns */                      \
+  X(in_words)        /* whether an element of narrow parts may be kept in words */                 \
   X(bulk)            /* whether to use the bulk copy engine */                                     \
   X(reads_around)    /* whether a panel reads whole words for unaligned elements */                \
   X(batch_bytes)     /* of bulk stores between waits */                                            \

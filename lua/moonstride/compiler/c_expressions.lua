@@ -57,6 +57,10 @@ end
 ---@param pinned boolean
 ---@return string
 function c_expressions.place(writer, node, pinned)
+  local part = node
+  while part.op == "part" do
+    writer.unit.altered[part.object.type.id], part = true, part.object
+  end
   writer.pinning = pinned
   local text = print_node(writer, node)
   writer.pinning = false
@@ -169,6 +173,7 @@ function c_expressions.members(writer, nodes)
 end
 
 function PRINTERS.make(writer, node)
+  if #node.parts > 0 then writer.unit.built[node.type.id] = true end
   return writer.types:make(node.type, c_expressions.members(writer, node.parts))
 end
 
@@ -177,12 +182,22 @@ local function located(writer, node)
   return writer.pinning and node.op ~= "constant" and writer:temporary(node.type, text) or text
 end
 
+-- What follows an object to give a part of it, and that part's offset.
+local function path_to(writer, node)
+  local T = node.object.type
+  if node.field then
+    local member = writer.types:entry(T).members[node.field]
+    return "." .. member, ("%d"):format(T.fields[node.field].offset)
+  end
+  local index = located(writer, node.index):gsub("^(%d+)LL$", "%1")
+  return (".at[%s]"):format(index), ("%s * %d"):format(bracket(index), T.element.size)
+end
+
 function PRINTERS.part(writer, node)
   local object = bracket(print_node(writer, node.object))
-  if node.field then
-    return object .. "." .. writer.types:entry(node.object.type).members[node.field]
-  end
-  return ("%s.at[%s]"):format(object, (located(writer, node.index):gsub("^(%d+)LL$", "%1")))
+  local path, offset = path_to(writer, node)
+  if not writer.unit:is_in_words(node.object.type) then return object .. path end
+  return ("MS_PART(%s, %s, %s, %s)"):format(writer.types:name(node.type), object, offset, path)
 end
 
 function PRINTERS.load(writer, node)
@@ -195,12 +210,19 @@ local function short_circuit(node, condition, chosen, otherwise)
   return ("%s ? %s : %s"):format(condition, chosen, otherwise)
 end
 
+-- C++ cannot choose between a value in words and one as it is stored.
+local function arm(writer, T, text)
+  if not writer.unit:is_in_words(T) then return bracket(text) end
+  return ("MS_AS_WORDS(%s, %s)"):format(writer.types:name(T), text)
+end
+
 function PRINTERS.select(writer, node)
   local condition = value(writer, node.condition)
   local chosen_lines, chosen = writer:aside(value, node.chosen)
   local other_lines, otherwise = writer:aside(value, node.otherwise)
   if #chosen_lines + #other_lines == 0 then
-    return short_circuit(node, bracket(condition), bracket(chosen), bracket(otherwise))
+    chosen, otherwise = arm(writer, node.type, chosen), arm(writer, node.type, otherwise)
+    return short_circuit(node, bracket(condition), chosen, otherwise)
   end
   local result = writer:temporary(node.type)
   table.insert(chosen_lines, ("%s = %s;"):format(result, chosen))

@@ -45,10 +45,12 @@ end
 
 local MOST_PLAIN_SCALARS = 64
 
-local function scalar_count(T)
-  local count = T.length and T.length * scalar_count(T.element) or T.fields and 0 or 1
+---@param T KernelType
+---@return integer
+function c_types.scalar_count(T)
+  local count = T.length and T.length * c_types.scalar_count(T.element) or T.fields and 0 or 1
   for _, field in ipairs(T.fields or {}) do
-    count = count + scalar_count(field.type)
+    count = count + c_types.scalar_count(field.type)
   end
   return count
 end
@@ -57,7 +59,8 @@ local function declare_vector(self, T, entry)
   local element = self:name(T.element)
   entry.name =
     self.fresh(("%sx%d"):format(element:gsub("^ms_", ""):gsub("_type%d*$", ""), T.length))
-  local parts = scalar_count(T) > MOST_PLAIN_SCALARS and "MS_LONG_ARRAY(%s, at, %d)" or "%s at[%d]"
+  local long = c_types.scalar_count(T) > MOST_PLAIN_SCALARS
+  local parts = long and "MS_LONG_ARRAY(%s, at, %d)" or "%s at[%d]"
   return ("typedef struct {\n  %s;\n} %s;\n"):format(parts:format(element, T.length), entry.name)
 end
 

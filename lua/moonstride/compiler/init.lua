@@ -41,6 +41,7 @@ local compiler = {}
 ---@field operator_array_count integer
 ---@field operator_is_exact? boolean whether that function never rounds a float
 ---@field operator_compares? boolean whether it compares numbers
+---@field in_words boolean whether a GPU may keep its accumulator in words
 ---@field cost integer about how many instructions the functions take, once each
 ---@field read fun(...: Callable): string?, table[]? takes the functions in the order added, or
 ---others of the same identity; gives the values' bytes and the arrays (a list not to be changed),

@@ -14,6 +14,7 @@ local typing = require "moonstride.compiler.typing"
 local unit = {}
 
 local MAX_ARRAYS = 32
+local MOST_WORDS = 64 -- that stay in registers
 
 ---@class Unit
 ---@field checker Checker
@@ -27,6 +28,9 @@ local MAX_ARRAYS = 32
 ---@field values_size integer
 ---@field arrays Capture[]
 ---@field widens_bytes? boolean see `register_name`
+---@field wordy? moonstride.Type see `in_words`
+---@field built table<integer, boolean> by id, the types that are made from parts
+---@field altered table<integer, boolean> and those whose parts are assigned
 ---@field roots Instance[] the functions added
 ---@field cost integer of all the functions added
 ---@field rounds boolean whether any of them may round a float
@@ -34,7 +38,7 @@ local MAX_ARRAYS = 32
 ---@field faults string[]
 ---@field fault_numbers table<string, integer>
 ---@field operator? {values_size: integer, array_count: integer, is_exact: boolean,
----compares: boolean}
+---compares: boolean, builds: boolean}
 local Unit = {}
 Unit.__index = Unit
 
@@ -47,6 +51,8 @@ end
 function unit.new(accumulator)
   return setmetatable({
     widens_bytes = accumulator and is_byte(accumulator),
+    built = {},
+    altered = {},
     roots = {},
     checker = checker.new(),
     types = c_types.new(),
@@ -88,8 +94,21 @@ function Unit:add(fn, argument_types, options)
     array_count = #self.arrays,
     is_exact = not self.rounds and not converted,
     compares = self.compares,
+    builds = results[1] and self.built[results[1].id],
   }
   return compiled
+end
+
+-- Gives an empty unit the same captures, and these functions.
+local function follow(self, other, instances)
+  for _, name in ipairs { "checker", "members", "values", "values_size", "arrays", "operator" } do
+    other[name] = self[name]
+  end
+  local functions = {}
+  for position, instance in ipairs(instances) do
+    functions[position] = add_instance(other, instance)
+  end
+  return other, functions
 end
 
 ---If all the functions added go part by part, a unit with the same captures that has what they do
@@ -103,14 +122,34 @@ function Unit:by_parts(T)
     instances[position] = parts.instance(root, count)
     if not instances[position] then return nil end
   end
-  local other, functions = unit.new(parts.type_of(T)), {}
-  for _, name in ipairs { "checker", "members", "values", "values_size", "arrays", "operator" } do
-    other[name] = self[name]
-  end
-  for position, instance in ipairs(instances) do
-    functions[position] = add_instance(other, instance)
-  end
-  return other, functions
+  return follow(self, unit.new(parts.type_of(T)), instances)
+end
+
+---If the operator only moves values of many narrow parts whole, a unit of the same functions, under
+---the same names, in which a GPU can keep those in words. See kernels/prelude_words.h.
+---@param T moonstride.Type the operator's
+---@return Unit?
+function Unit:in_words(T)
+  local words = math.ceil(T.size / 4)
+  local spares_registers = words <= MOST_WORDS and c_types.scalar_count(T) > words + 1
+  if not spares_registers or self.operator.builds or self.altered[T.id] then return nil end
+  local other = unit.new()
+  other.wordy = T
+  return (follow(self, other, self.roots))
+end
+
+---@param T KernelType
+---@return boolean
+function Unit:is_in_words(T)
+  return self.wordy ~= nil and self.wordy.id == T.id
+end
+
+---The C type of a value that passes between a kernel and the functions.
+---@param T KernelType
+---@return string
+function Unit:passed_name(T)
+  local name = self.types:name(T)
+  return self:is_in_words(T) and ("MS_WORDS(%s)"):format(name) or name
 end
 
 ---@param T moonstride.Type
@@ -124,7 +163,7 @@ end
 ---@param T KernelType
 ---@return string
 function Unit:register_name(T)
-  return self.widens_bytes and is_byte(T) and "ms_i32" or self.types:name(T)
+  return self.widens_bytes and is_byte(T) and "ms_i32" or self:passed_name(T)
 end
 
 ---A C expression as another type, by the rules of a cast.
@@ -250,6 +289,7 @@ function Unit:finish(glue)
     operator_array_count = operator.array_count,
     operator_is_exact = operator.is_exact,
     operator_compares = operator.compares,
+    in_words = self.wordy ~= nil,
     cost = self.cost,
     read = reader.make(self.checker.captures, self.values, self.arrays),
   }

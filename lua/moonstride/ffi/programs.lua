@@ -38,7 +38,7 @@ function native.program(given)
   definition.fault_count, definition.faults = #faults, messages
   for _, name in ipairs {
     "values_size", "array_count", "written_arrays", "operator_values_size", "operator_array_count",
-    "operator_is_exact", "operator_compares", "cost",
+    "operator_is_exact", "operator_compares", "in_words", "cost",
   } do
     definition[name] = given[name] or 0
   end

@@ -118,6 +118,7 @@ local function compile(verb, op, input_types, options)
   end
   local signature = { verb = verb, inputs = input_types, outputs = { output }, accumulator = T }
   signature.key = options.keys and type_of(options.keys)
+  unit = unit:in_words(T) or unit
   local compiled = unit:finish(glue.fold(unit, signature, operator, before, after))
   signature.by_parts = compile_by_parts(unit, signature, options)
   return signature, compiled

@@ -7,7 +7,7 @@ local function record(unit, list, role, prefix)
   for position, T in ipairs(list) do
     local name = ("ms_%s_%d"):format(role, position - 1)
     lines[position] = ("typedef %s %s;\n"):format(unit:type_name(T), name)
-    members[position] = ("%s %s%d;"):format(name, prefix, position - 1)
+    members[position] = ("%s %s%d;"):format(unit:passed_name(T), prefix, position - 1)
   end
   local body = #list > 0 and table.concat(members, " ") or "ms_u8 unused;"
   return ("%stypedef struct { %s } ms_%ss;\n"):format(table.concat(lines), body, role)
@@ -87,7 +87,7 @@ function glue.fold(unit, signature, op, before, after)
   local combined, held = op.name .. "(context, earlier, later)", unit:register_name(accumulator)
   local text = operands(unit, signature)
     .. FOLD:format(
-      unit:type_name(accumulator),
+      unit:passed_name(accumulator),
       element_body(unit, signature, before),
       held, held, held,
       converted_return(unit, combined, op.results[1], accumulator),

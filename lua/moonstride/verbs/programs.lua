@@ -113,6 +113,7 @@ function programs.native(signature, compiled)
       operator_array_count = compiled.operator_array_count,
       operator_is_exact = compiled.operator_is_exact,
       operator_compares = compiled.operator_compares,
+      in_words = compiled.in_words,
       cost = compiled.cost,
     }
   by_text[text] = program

@@ -135,6 +135,20 @@ describe("functions of elements in words", function()
     return precedes(a.name, b.name) and b or a
   end)
 
+  local Long = ms.struct { { "id", ms.i16 }, { "name", vector(u8, 100) } }
+  scan("read parts of a long vector", Long, "(b.name[1] < 2 or b.name[100] < 2) and b or a")
+
+  scan("with long vectors start from arrays, and give finals", Long, "b.name[1] < 2 and b or a",
+    function(maker)
+      local x, init = maker:view(Long, { 3001, 3 }), maker:view(Long, { 3001 })
+      return { x = x, axis = 2, init = init, final = true }
+    end)
+
+  scan("with long vectors meet captured ones", Long, "b.id < 0 and b or a", function(maker)
+    local usual = value_of(maker, Long)
+    return { before = function(x) return x.name[1] < 99 and usual or x end }
+  end)
+
   scan("read parts at run time", SEVEN, function(a, b)
     return b[b[1] % 7 + 1] < 2 and b or a
   end)
@@ -179,6 +193,12 @@ describe("functions of elements in words", function()
     return { keys = ms.map(spread, ms.cumsum(maker:flags(20001, 300))) }
   end)
 
+  it("take a part of a part without copying what lies between", function()
+    local x = ms.zeros(1000, Record, { device = "cpu" })
+    local source = ms.explain(ms.scan, "b.name[3] > 0 and b or a", x).source
+    assert.matches("MS_PART(ms_u8, b_, 4 + 2 * 1, .name_.at[2])", source, 1, true)
+  end)
+
   on_gpu("are checked for associativity", function()
     local x = ms.random(1000, SEVEN)
     local op = "(a[1] + b[1]) % 3 == 0 and a or b"
@@ -220,6 +240,13 @@ describe("elements stay as they are stored", function()
       return copy
     end
     assert.not_matches(IN_WORDS, plan(ms.scan, chooser(Record, 1), Record, { after = cleared }))
+  end)
+
+  it("if a long vector is copied out of one, or compared", function()
+    local T = ms.struct { { "id", ms.i32 }, { "name", vector(u8, 100) } }
+    assert.matches(IN_WORDS, plan(ms.scan, "b.name[#b.name] > a.name[9] and b or a", T))
+    assert.not_matches(IN_WORDS, plan(ms.scan, "a.name == b.name and a or b", T))
+    assert.not_matches(IN_WORDS, plan(ms.scan, "b == a and a or b", T))
   end)
 
   it("in a reduction by segment", function()

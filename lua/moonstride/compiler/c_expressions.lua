@@ -17,10 +17,14 @@ local NEVER_WIDENED = { constant = true, captured = true }
 
 local PRINTERS = {}
 
-local function print_node(writer, node)
+local function print_effects(writer, node)
   for _, effect in ipairs(node.effects or {}) do
     c_expressions.evaluate(writer, effect)
   end
+end
+
+local function print_node(writer, node)
+  print_effects(writer, node)
   return PRINTERS[node.op](writer, node)
 end
 
@@ -72,6 +76,7 @@ end
 ---@param node Expression
 function c_expressions.evaluate(writer, node)
   if node.op == "select" and node.type.kind == "table" then node = node.condition end
+  writer.dropped = node
   print_node(writer, node)
 end
 
@@ -153,6 +158,7 @@ function PRINTERS.convert(writer, node)
 end
 
 function PRINTERS.equal(writer, node)
+  writer.unit.copied[node.left.type.id] = true
   local operands = values(writer, { node.left, node.right })
   return ("%s(%s, %s)"):format(writer.types:equality(node.left.type), operands[1], operands[2])
 end
@@ -193,11 +199,25 @@ local function path_to(writer, node)
   return (".at[%s]"):format(index), ("%s * %d"):format(bracket(index), T.element.size)
 end
 
+-- The value that a part, or a part of parts, is taken from; its type; and the whole way there.
+local function way_to(writer, node)
+  local object = node.object
+  if object.op ~= "part" then
+    return bracket(print_node(writer, object)), object.type, path_to(writer, node)
+  end
+  print_effects(writer, object)
+  local whole, T, path, offset = way_to(writer, object)
+  local further, more = path_to(writer, node)
+  return whole, T, path .. further, offset .. " + " .. more
+end
+
 function PRINTERS.part(writer, node)
-  local object = bracket(print_node(writer, node.object))
-  local path, offset = path_to(writer, node)
-  if not writer.unit:is_in_words(node.object.type) then return object .. path end
-  return ("MS_PART(%s, %s, %s, %s)"):format(writer.types:name(node.type), object, offset, path)
+  local whole, T, path, offset = way_to(writer, node)
+  if typing.is_composite(node.type) and node ~= writer.dropped then
+    writer.unit.copied[T.id] = true
+  end
+  if not writer.unit:is_in_words(T) then return whole .. path end
+  return ("MS_PART(%s, %s, %s, %s)"):format(writer.types:name(node.type), whole, offset, path)
 end
 
 function PRINTERS.load(writer, node)

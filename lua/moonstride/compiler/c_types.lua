@@ -55,12 +55,18 @@ function c_types.scalar_count(T)
   return count
 end
 
+---Whether it has too many scalars for a register each.
+---@param T KernelType
+---@return boolean
+function c_types.is_long(T)
+  return c_types.scalar_count(T) > MOST_PLAIN_SCALARS
+end
+
 local function declare_vector(self, T, entry)
   local element = self:name(T.element)
   entry.name =
     self.fresh(("%sx%d"):format(element:gsub("^ms_", ""):gsub("_type%d*$", ""), T.length))
-  local long = c_types.scalar_count(T) > MOST_PLAIN_SCALARS
-  local parts = long and "MS_LONG_ARRAY(%s, at, %d)" or "%s at[%d]"
+  local parts = c_types.is_long(T) and "MS_LONG_ARRAY(%s, at, %d)" or "%s at[%d]"
   return ("typedef struct {\n  %s;\n} %s;\n"):format(parts:format(element, T.length), entry.name)
 end
 

@@ -29,6 +29,7 @@ local value, simple, bracket = c_expressions.value, c_expressions.simple, c_text
 ---@field result_type string
 ---@field faults boolean whether the function can set `context->fault`
 ---@field pinning boolean
+---@field dropped? Expression the latest whose value is not wanted
 local Writer = {}
 Writer.__index = Writer
 

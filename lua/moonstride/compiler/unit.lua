@@ -31,6 +31,7 @@ local MOST_WORDS = 64 -- that stay in registers
 ---@field wordy? moonstride.Type see `in_words`
 ---@field built table<integer, boolean> by id, the types that are made from parts
 ---@field altered table<integer, boolean> and those whose parts are assigned
+---@field copied table<integer, boolean> and those that are compared, or give a struct or a vector
 ---@field roots Instance[] the functions added
 ---@field cost integer of all the functions added
 ---@field rounds boolean whether any of them may round a float
@@ -53,6 +54,7 @@ function unit.new(accumulator)
     widens_bytes = accumulator and is_byte(accumulator),
     built = {},
     altered = {},
+    copied = {},
     roots = {},
     checker = checker.new(),
     types = c_types.new(),
@@ -133,6 +135,8 @@ function Unit:in_words(T)
   local words = math.ceil(T.size / 4)
   local spares_registers = words <= MOST_WORDS and c_types.scalar_count(T) > words + 1
   if not spares_registers or self.operator.builds or self.altered[T.id] then return nil end
+  -- A long vector lies in memory, and NVRTC takes minutes over many copies from words to there.
+  if c_types.is_long(T) and (self.copied[T.id] or self.built[T.id]) then return nil end
   local other = unit.new()
   other.wordy = T
   return (follow(self, other, self.roots))

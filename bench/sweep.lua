@@ -1,8 +1,8 @@
 -- Looks for cliffs: sums over many element sizes, lengths and splits, and then other everyday
 -- calls, each as a percent of a copy.
 -- usage: scripts/run bench/sweep.lua [sizes] [lengths] [splits] [narrow-splits] [outer] [inner]
---                                    [middle] [smaller] [whole] [random] [scans] [operators]
---                                    [reductions] [compactions] [maps]
+--                                    [middle] [smaller] [whole] [mixed] [random] [scans]
+--                                    [operators] [reductions] [compactions] [maps]
 package.path = arg[0]:gsub("[^/]*$", "") .. "../?.lua;" .. package.path
 local ms = require "moonstride"
 local jobs = require "bench.jobs"
@@ -48,10 +48,20 @@ end
 ---A sum can go part by part, and this cannot: the latest element whose first part is odd.
 local function fill(earlier, later) return later[1] % 2 == 1 and later or earlier end
 
-local function seconds_to_fill(shape, axis, T)
-  return seconds_to_scan(fill, shape, axis, T, function(out, x)
+---Nor can this, which also computes every part: a sum, but of the first part an exclusive or.
+local function mixer_of(T)
+  return function(earlier, later)
+    local result = T()
+    for i = 2, #result do result[i] = earlier[i] + later[i] end
+    result[1] = ms.bit.bxor(earlier[1], later[1])
+    return result
+  end
+end
+
+local function seconds_to_apply(op, shape, axis, T)
+  return seconds_to_scan(op, shape, axis, T, function(out, x)
     measure.expect_recurrence(function(previous, result, step)
-      return fill(previous, step) ~= result
+      return op(previous, step) ~= result
     end, out, { x }, axis)
   end)
 end
@@ -168,7 +178,16 @@ local SMALLER_CELLS = cells_along(2, {
 function sweeps.smaller() sweep_grid(FEW_SIZES, GIBIBYTE / 4, SMALLER_CELLS) end
 
 function sweeps.whole()
-  sweep_grid({ 3, 7, 13, 24, 33, 55, 64, 128, 256 }, GIBIBYTE / 4, SMALLER_CELLS, seconds_to_fill)
+  local SIZES = { 3, 5, 7, 13, 24, 33, 55, 64, 101, 128, 256 }
+  sweep_grid(SIZES, GIBIBYTE / 4, SMALLER_CELLS, function(shape, axis, T)
+    return seconds_to_apply(fill, shape, axis, T)
+  end)
+end
+
+function sweeps.mixed()
+  sweep_grid({ 3, 7, 13, 33, 55 }, GIBIBYTE / 4, SMALLER_CELLS, function(shape, axis, T)
+    return seconds_to_apply(mixer_of(T), shape, axis, T)
+  end)
 end
 
 function sweeps.random()
@@ -228,7 +247,7 @@ end
 
 local NAMES = {
   "sizes", "lengths", "splits", "narrow-splits", "outer", "inner", "middle", "smaller", "whole",
-  "random", "scans", "operators", "reductions", "compactions", "maps",
+  "mixed", "random", "scans", "operators", "reductions", "compactions", "maps",
 }
 
 print(("copy: %.0f GB/s"):format(copy_rate / 1e9))

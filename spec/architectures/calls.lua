@@ -47,6 +47,12 @@ local CALLS = {
   ["a scan down elements of an odd size"] = function()
     return ms.scan, ms.ops.add, zeros({ 2000, 131 }, ms.vector(ms.u8, 7)), { axis = 1 }
   end,
+  ["a choice between elements in words, down strips"] = function()
+    return ms.scan, "b[1] > 0 and b or a", zeros({ 2000, 1001 }, ms.vector(ms.u8, 7)), { axis = 1 }
+  end,
+  ["a choice between the largest elements that panels take"] = function()
+    return ms.scan, "b[1] > 0 and b or a", zeros(200000, ms.vector(ms.u8, 127)), {}
+  end,
   ["a scan down whole strips of bytes"] = function()
     return ms.scan, "a ~ b", zeros({ 100, 170001 }, ms.u8), { axis = 1, type = ms.u8 }
   end,

@@ -191,7 +191,7 @@ describe("a panel's elements of narrow parts", function()
       { "every fourth pack" }, scan(ms.vector(u8, 43), shape, { axis = #shape - 1, final = true }))
   end
   case("do not where that would crowd them more", { "runs cross the ends" },
-    scan(ms.vector(u8, 33), { 3001, 64 }, { axis = 2, final = true }))
+    scan(ms.vector(u8, 33), { 1001, 64, 2 }, { axis = 2, final = true }))
   case("restart totals that are kept in words", { "end to end" },
     scan(ms.vector(u8, 35), { 29, 431, 9 }, { axis = 2, final = true }))
   case("lie in panels however few the columns", {}, scan(ms.vector(u8, 21), { 9001, 5 }))

@@ -88,8 +88,10 @@ describe("a call in words", function()
     scan(("writes %d bytes in strips"):format(size), { "has a gap" }, size, { 1, 301, 3001 })
   end
   for columns = 133, 135 do
-    scan(("ends a pack short, in %d columns"):format(columns), { PANELS }, 5, { 1, 901, columns })
+    scan(("ends a pack short, in %d columns"):format(columns), { "packs have 4" }, 5,
+      { 1, 601, columns })
   end
+  scan("takes five bytes alone down a long sequence", { "packs have 1" }, 5, { 1, 901, 133 })
   case("writes halves", { PANELS }, call(ms.scan, vector(ms.i16, 7), { 1, 901, 37 }))
   case("reduces short rows", { "whole sequences" }, call(ms.reduce, vector(u8, 19), { 999, 17, 1 }))
   case("reduces down columns", { PANELS }, call(ms.reduce, SEVEN, { 1, 2001, 133 }))

@@ -281,7 +281,7 @@ local function chosen(verb, shape, size)
 end
 
 case("a row of elements in words", chosen(ms.scan, { 2, LONG }, 7))
-case("packs in words, cut short", chosen(ms.scan, { 1, 1401, 133 }, 5))
+case("packs in words, cut short", chosen(ms.scan, { 1, 601, 133 }, 5))
 case("strips of packs in words", chosen(ms.scan, { 1, 301, 601 }, 5))
 case("lone elements in words", chosen(ms.scan, { 1, 4001, 37 }, 7))
 case("short rows of elements in words, reduced", chosen(ms.reduce, { 999, 17 }, 19))

@@ -125,9 +125,13 @@ static void describe_short_walks(ms_text *text, const ms_plan *plan) {
 
 static void describe_panel_runs(ms_text *text, const ms_plan *plan) {
   const ms_frame *frame = &plan->frame;
+  ms_text_format(text, "packs have %d column%s\n", plan->variant.width,
+                 plural(plan->variant.width));
   if (plan->variant.staggered) ms_text_format(text, "each warp takes every fourth pack\n");
   if (plan->variant.batched && !frame->cuts && frame->run % frame->length.value)
     ms_text_format(text, "runs cross the ends of sequences\n");
+  else if (plan->variant.batched && !frame->reach)
+    ms_text_format(text, "runs hold whole sequences\n");
 }
 
 static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *plan) {

@@ -5,7 +5,10 @@
 enum { MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
 enum { FEWEST_COLUMNS_OF_ODD_WORDS = 5, FEWEST_OTHER_COLUMNS = 12 /* for panels */ };
-enum { FEWEST_COLUMNS_OF_SIGNS = 4 };
+enum { FEWEST_COLUMNS_OF_SIGNS = 4, FEWEST_BATCHED_COLUMNS_OF_BYTES = 8 };
+enum { MOST_STACKED_LENGTH = 128, LONGEST_STACKED_ODD_LENGTH = 256 };
+enum { MOST_LENGTH_OF_CHUNKS = 300 /* in a panel */ };
+enum { MOST_WHOLE_SEQUENCE_BYTES = 100 * 1024 /* likewise */ };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
@@ -71,7 +74,8 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
 
 /* From some number of columns, joining a whole row at each step costs more than a panel does. That
  * comes soonest for elements of an odd number of words, none of them level, and for bytes only if
- * their signs must be extended, which a panel's loads do for nothing. */
+ * their signs must be extended, which a panel's loads do for nothing. It comes sooner too where
+ * elements made of bytes are tested for starts. */
 static bool has_too_many_narrow_columns(const ms_task *task) {
   int fewest = ms_largest_element(task) % (2 * MS_WORD_BYTES) == MS_WORD_BYTES
                    ? FEWEST_COLUMNS_OF_ODD_WORDS
@@ -85,6 +89,8 @@ static bool has_too_many_narrow_columns(const ms_task *task) {
     if (operand->region.element_size < MS_WORD_BYTES || ms_operand_is_level(task, operand))
       fewest = FEWEST_OTHER_COLUMNS;
   }
+  if (task->emit == MS_EMIT_EACH && task->rows > task->length && ms_accumulates_bytes(task))
+    fewest = (int)ms_clamp(fewest, 0, FEWEST_BATCHED_COLUMNS_OF_BYTES);
   return task->columns >= fewest;
 }
 
@@ -156,8 +162,23 @@ static bool scans_along_rows(const ms_task *task) {
 static bool scans_batch_of_many_bytes(const ms_task *task) {
   bool gains = ms_keeps_words(task) ? ms_largest_element(task) % 2 && task->length % MS_WARP
                                     : ms_accumulates_bytes(task);
-  return scans_along_rows(task) && gains && ms_accumulator_size(task) > MS_CHUNK_BYTES &&
-         ms_largest_element(task) > MS_CHUNK_BYTES && fits_panels(task);
+  bool takes_chunks = !ms_keeps_words(task) && task->length <= MOST_LENGTH_OF_CHUNKS;
+  int least = takes_chunks ? MS_CHUNK_BYTES : MS_CHUNK_BYTES + 1;
+  return scans_along_rows(task) && gains && ms_accumulator_size(task) >= least &&
+         ms_largest_element(task) >= least && fits_panels(task);
+}
+
+/* Whether such a batch is slower in panels all the same: its sequences would start in the same
+ * banks, or have to be joined across panels. A chunk or whole sectors are slow in tiles too. */
+static bool slows_panels_of_bytes(const ms_task *task) {
+  int size = ms_largest_element(task);
+  int64_t bytes = task->length * size;
+  if (ms_keeps_words(task) || size == MS_CHUNK_BYTES) return false;
+  bool stacked = task->length % 8 == 0 && bytes % MS_SECTOR_BYTES == 0;
+  if (size % MS_SECTOR_BYTES == 0) return stacked && task->length <= MS_WARP;
+  if (task->length <= MOST_STACKED_LENGTH) return stacked;
+  return size % 2 &&
+         (task->length == LONGEST_STACKED_ODD_LENGTH || bytes > MOST_WHOLE_SEQUENCE_BYTES);
 }
 
 ms_algorithm ms_scan_algorithm(const ms_task *task) {
@@ -170,7 +191,7 @@ ms_algorithm ms_scan_algorithm(const ms_task *task) {
   bool words = ms_keeps_words(task) && scans_along_rows(task); /* for which two walks cost little */
   if (!bytes && !words && ms_suits_short(task)) return MS_ALGORITHM_SHORT;
   if (ms_suits_small(task)) return MS_ALGORITHM_SMALL;
-  if (bytes) return MS_ALGORITHM_PANELS;
+  if (bytes) return slows_panels_of_bytes(task) ? MS_ALGORITHM_SCAN : MS_ALGORITHM_PANELS;
   if ((walks_side_by_side(task) || scans_short_wide_sequences(task)) && !lies_across_columns(task))
     return MS_ALGORITHM_SERIAL;
   return suits_panels(task) ? MS_ALGORITHM_PANELS : MS_ALGORITHM_SCAN;

@@ -186,15 +186,24 @@ static cut try_ignoring_ends(const ms_task *task, cut best, const ms_plan *plan)
   return gains ? across : best;
 }
 
+/* Each run has whole warps. It has whole sequences too, if that `spares_a_walk` and is worth the
+ * warps that it leaves idle. */
+static cut cut_by_warps(const ms_task *task, bool spares_a_walk, int runs, const ms_frame *frame) {
+  int run = (int)ms_divide_up(frame->tile_rows, runs);
+  int64_t longer = ms_round_up(run, task->length);
+  if (spares_a_walk && (double)longer * COST_OF_ONE_WALK < run) run = (int)longer;
+  return (cut){(int)ms_round_up(frame->packs, MS_WARP), run, ANY_LENGTH, UNKNOWN_COST};
+}
+
 void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_frame *frame = &plan->frame;
   int threads = plan->variant.threads;
   if (!plan->variant.warp_halo) frame->packs = (int)ms_divide_up(frame->span, plan->variant.width);
-  int packs = frame->packs;
-  int runs = plan->variant.one_run ? 1 : threads / packs;
-  cut best = {(int)ms_round_up(packs, MS_WARP), (int)ms_divide_up(frame->tile_rows, runs),
-              ANY_LENGTH, UNKNOWN_COST};
+  int runs = plan->variant.one_run ? 1 : threads / frame->packs;
+  /* Blocks that did nothing but write parts of sectors would get in each other's way. */
+  bool crowding = draft->writes_directly && !ms_rows_fill_sectors(task);
+  cut best = cut_by_warps(task, whole && !crowding && task->emit == MS_EMIT_EACH, runs, frame);
   if (runs > 1 && best.lanes * runs > threads) best = search_cuts(task, whole, plan);
   if (runs > 1) best = try_ignoring_ends(task, try_staggering(task, whole, best, plan), plan);
   frame->lanes = best.lanes;
@@ -202,8 +211,6 @@ void ms_cut_panel_runs(const ms_panel_draft *draft, bool whole, ms_plan *plan) {
   if (best.run < best.length && best.length < frame->tile_rows)
     frame->cuts = (int)ms_divide_up(best.length, best.run);
   int64_t reach = frame->cuts ? frame->cuts : ms_divide_up(task->length - 1, best.run) + 1;
-  /* Blocks that did nothing but write parts of sectors would get in each other's way. */
-  bool crowding = draft->writes_directly && !ms_rows_fill_sectors(task);
   if (!whole || best.run % task->length || crowding)
     frame->reach = (int)ms_clamp(reach, 1, count_runs(frame, best));
 }

@@ -4,39 +4,9 @@
 
 #include "verbs/program.h"
 
-enum { MOST_TOTAL_BYTES = 32, MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8 };
+enum { MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8 };
 enum { MIDDLING_SCAN_BYTES = 12, MIDDLING_REDUCTION_BYTES = 16 };
-enum { FEW_COLUMNS = 128, FEW_COMPARED_COLUMNS = 48, VERY_FEW_COLUMNS = 20 };
-enum { MOST_WHOLE_ROW_BYTES = 2048 };
 enum { MOST_STAGED_ROW_BYTES = 400 /* of a wider result, where rows are not aligned */ };
-
-/* Up to which elements are better alone than in packs whose last is short. Strips have room to
- * fill it up, and whole rows do not. */
-static int most_lone_columns(const ms_task *task, int size) {
-  if (size == 1) return ms_compares_bytes(task) ? FEW_COMPARED_COLUMNS : VERY_FEW_COLUMNS;
-  if (size % 2) return size == 3 && ms_keeps_words(task) ? MOST_WHOLE_ROW_BYTES / 3 : FEW_COLUMNS;
-  return size == 2 ? 0 : MOST_WHOLE_ROW_BYTES / size;
-}
-
-/* Whether short sequences of a few columns all start in the same banks. Then the fewer of them that
- * a warp takes, the better. */
-static bool stacks_narrow_sequences(const ms_task *task, int size) {
-  return task->length <= MS_WARP && task->columns <= VERY_FEW_COLUMNS &&
-         task->length * task->columns * size % MS_LINE_BYTES == 0;
-}
-
-/* Enough columns to make whole 32-bit words, if their accumulators are few enough. */
-static int choose_width(const ms_task *task) {
-  int size = ms_largest_element(task);
-  int width = 4 / ms_widest_unit((uint64_t)size | 4);
-  if (width * size > MOST_TOTAL_BYTES) return 1;
-  if (task->columns % width && task->columns <= most_lone_columns(task, size)) return 1;
-  if (ms_keeps_words(task) && stacks_narrow_sequences(task, size)) return 1;
-  int kept = ms_keeps_words(task) ? (int)ms_round_up(size, MS_WORD_BYTES) : size;
-  int64_t most = ms_clamp((int64_t)width * kept, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
-  while (width > 1 && (int64_t)width * ms_accumulator_size(task) > most) width /= 2;
-  return width;
-}
 
 /* Settles the gap. A wider one must not cut a sequence, or a lone run, that would have fitted. */
 static int64_t most_rows(const ms_panel_draft *draft, ms_plan *plan) {
@@ -76,12 +46,20 @@ static int middling_bytes(const ms_task *task) {
   return task->emit == MS_EMIT_EACH ? MIDDLING_SCAN_BYTES : MIDDLING_REDUCTION_BYTES;
 }
 
+/* Of a pack, in bytes. Five that are kept in words take hardly more registers than four. */
+static int weigh_pack(const ms_task *task, int width, int staged) {
+  bool slight = ms_keeps_words(task) && width * staged == MS_WORD_BYTES + 1 &&
+                ms_accumulator_size(task) <= 2 * MS_WORD_BYTES && ms_scans_one_long_sequence(task);
+  if (slight) return MS_WORD_BYTES;
+  return width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
+}
+
 /* Heavier packs get fewer and larger blocks. So do rows that only those hold in one strip. */
 static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *variant) {
   const ms_task *task = draft->task;
   int width = variant->width;
   int staged = ms_staged_bytes(task, draft->owners);
-  int weight = width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
+  int weight = weigh_pack(task, width, staged);
   const ms_tuning *overrides = &task->program->overrides;
   int most_light = ms_accumulator_unit(task) < 4 ? MOST_LIGHT_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
   if (width * ms_accumulator_size(task) > most_light)
@@ -130,7 +108,7 @@ static int choose_unroll(const ms_task *task, const ms_variant *variant, int usu
 
 static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
   const ms_task *task = draft->task;
-  variant->width = choose_width(task);
+  variant->width = ms_panel_width(task);
   variant->ragged = task->columns % variant->width != 0;
   ms_choose_panel_rows(draft, variant);
   ms_tuning tuning = draft->tuning = choose_tuning(draft, variant);
@@ -156,7 +134,7 @@ static void unstage_wider_result(ms_panel_draft *draft, ms_variant *variant) {
   const ms_task *task = draft->task;
   int size = ms_largest_element(task);
   int64_t bytes = task->columns * size;
-  bool aligned = bytes % (task->columns <= FEW_COLUMNS ? MS_CHUNK_BYTES : MS_SECTOR_BYTES) == 0;
+  bool aligned = bytes % (task->columns <= MS_FEW_COLUMNS ? MS_CHUNK_BYTES : MS_SECTOR_BYTES) == 0;
   bool overlapping = bytes > MOST_STAGED_ROW_BYTES && task->rows > MS_MOST_ONE_RUN_ROWS;
   if (task->emit != MS_EMIT_EACH || (size != 4 && size != 8) || !(aligned || overlapping) ||
       ms_type_align(task->program->definition.outputs[0]) != size)

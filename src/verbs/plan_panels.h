@@ -4,7 +4,7 @@
 
 #include "verbs/plan.h"
 
-enum { MS_MOST_ONE_RUN_ROWS = 128 };
+enum { MS_MOST_ONE_RUN_ROWS = 128, MS_FEW_COLUMNS = 128 };
 enum { MS_LEAST_RINGED_LENGTH = 640 /* in a batch, where each has a ring of its own */ };
 
 /* A row's gap is this much longer than the least, at most. */
@@ -38,6 +38,11 @@ static inline int ms_panel_note_count(const ms_variant *variant) {
   return variant->threads * variant->notes;
 }
 
+static inline bool ms_scans_one_long_sequence(const ms_task *task) {
+  return task->emit == MS_EMIT_EACH && task->rows == task->length &&
+         task->length >= MS_LEAST_RINGED_LENGTH;
+}
+
 /* ---- plan_panel_stages.c. A `gap` is the least after each row, or 0 if rows have none ---- */
 
 void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant);
@@ -55,8 +60,9 @@ int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan);
 bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan);
 
-/* ---- plan_panel_strips.c, _runs.c, _movers.c and _chains.c ---- */
+/* ---- plan_panel_packs.c, _strips.c, _runs.c, _movers.c and _chains.c ---- */
 
+int ms_panel_width(const ms_task *task);
 int64_t ms_halo_columns(const ms_task *task, const ms_variant *variant);
 /* Strips are made equal, so that the last is not nearly empty. */
 void ms_share_columns(const ms_task *task, int64_t strips, int64_t unit, int64_t margin,

@@ -29,6 +29,7 @@ describe("columns", function()
   case("go in packs if those are all full", { IN_PACKS }, 5, { 1, 1201, 344 })
   case("go in packs down a batch", { IN_PACKS, "overlap" }, 7, { 2, 701, 342 })
   case("take panels from eight, in a batch", { PANELS }, 3, { 101, 428, 8 })
+  case("do not if sequences would start in one bank", { TILES }, 3, { 301, 128, 8 })
 end)
 
 describe("a batch of rows", function()
@@ -40,4 +41,5 @@ describe("a batch of rows", function()
     local shape = { paths.rows(ms.u8, 4 * each[1] * each[2]), each[2] }
     case("takes other panels", { PANELS }, each[1], shape)
   end
+  case("takes them for long sequences", { PANELS }, 23, { 3, 20001 })
 end)

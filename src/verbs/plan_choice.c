@@ -72,6 +72,14 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
              : MS_ALGORITHM_SERIAL;
 }
 
+/* Spread, in that its sequences would start in different banks of a panel. */
+static bool scans_spread_batch_of_bytes(const ms_task *task) {
+  bool stacked = task->length <= MOST_STACKED_LENGTH &&
+                 task->length * task->columns * ms_largest_element(task) % MS_LINE_BYTES == 0;
+  return task->emit == MS_EMIT_EACH && task->rows > task->length && ms_accumulates_bytes(task) &&
+         !stacked;
+}
+
 /* From some number of columns, joining a whole row at each step costs more than a panel does. That
  * comes soonest for elements of an odd number of words, none of them level, and for bytes only if
  * their signs must be extended, which a panel's loads do for nothing. It comes sooner too where
@@ -89,7 +97,7 @@ static bool has_too_many_narrow_columns(const ms_task *task) {
     if (operand->region.element_size < MS_WORD_BYTES || ms_operand_is_level(task, operand))
       fewest = FEWEST_OTHER_COLUMNS;
   }
-  if (task->emit == MS_EMIT_EACH && task->rows > task->length && ms_accumulates_bytes(task))
+  if (scans_spread_batch_of_bytes(task))
     fewest = (int)ms_clamp(fewest, 0, FEWEST_BATCHED_COLUMNS_OF_BYTES);
   return task->columns >= fewest;
 }
@@ -169,7 +177,7 @@ static bool scans_batch_of_many_bytes(const ms_task *task) {
 }
 
 /* Whether such a batch is slower in panels all the same: its sequences would start in the same
- * banks, or have to be joined across panels. A chunk or whole sectors are slow in tiles too. */
+ * banks, or be just too long for one panel. A chunk or whole sectors are slow in tiles too. */
 static bool slows_panels_of_bytes(const ms_task *task) {
   int size = ms_largest_element(task);
   int64_t bytes = task->length * size;
@@ -177,8 +185,8 @@ static bool slows_panels_of_bytes(const ms_task *task) {
   bool stacked = task->length % 8 == 0 && bytes % MS_SECTOR_BYTES == 0;
   if (size % MS_SECTOR_BYTES == 0) return stacked && task->length <= MS_WARP;
   if (task->length <= MOST_STACKED_LENGTH) return stacked;
-  return size % 2 &&
-         (task->length == LONGEST_STACKED_ODD_LENGTH || bytes > MOST_WHOLE_SEQUENCE_BYTES);
+  bool straddles = bytes / MOST_WHOLE_SEQUENCE_BYTES == 1;
+  return size % 2 && (task->length == LONGEST_STACKED_ODD_LENGTH || straddles);
 }
 
 ms_algorithm ms_scan_algorithm(const ms_task *task) {

@@ -165,6 +165,8 @@ describe("a panel's elements of narrow parts", function()
   local Seven = ms.vector(u8, 7)
   case("are read before their own place is written", { "overlap" },
     scan(Seven, { rows(Seven, 301), 301 }, { init = Seven(1, 2, 3, 4, 5, 6, 7), exclusive = true }))
+  case("are so in packs too", { "overlap", "packs have 4" },
+    scan(Seven, { 601, 301 }, { init = Seven(1, 2, 3, 4, 5, 6, 7), exclusive = true }))
   case("may be an odd number of halves", { "overlap" },
     scan(ms.vector(u16, 9), { rows(u16, 9 * 101), 101 }, { to = { skip = 1 }, final = true }))
   case("move in chunks where few fit in a strip", { "x0:.*aligned chunks" },

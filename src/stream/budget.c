@@ -80,9 +80,8 @@ static void list_lanes(ms_stream *stream) {
   }
   if (!stream->carries) return;
   gather_marks(stream);
-  stream->carry = (ms_lane){
-      .slot = MS_SLOT_CARRIES,
-      .whole = {NULL, ms_type_size(task->program->definition.accumulator), {.rank = stream->rank}}};
+  stream->carry = (ms_lane){.slot = MS_SLOT_CARRIES,
+                            .whole = {NULL, ms_stored_size(task), {.rank = stream->rank}}};
   lay_in_order(stream, ~stream->along, &stream->carry);
 }
 

@@ -40,7 +40,7 @@ static void write_job(const ms_task *task, const ms_plan *plan, job *job) {
   }
   for (int i = 0; i < definition->array_count; i++) put_captured_array(job, call->arrays[i]);
   if (!plan->frame.values) put(job, call->values, (size_t)definition->values_size);
-  size_t accumulator = definition->accumulator ? (size_t)ms_type_size(definition->accumulator) : 0;
+  size_t accumulator = (size_t)ms_stored_size(task);
   if (plan->variant.init_value) put(job, call->init.value, accumulator);
   if (plan->variant.carry_value) put(job, call->carry.value, accumulator);
   if (plan->variant.identity) put(job, call->identity, accumulator);

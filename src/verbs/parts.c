@@ -65,7 +65,7 @@ bool ms_suits_parts(const ms_task *task) {
   if (!is_possible(task)) return false;
   if (task->program->outgrows_registers) return true;
   if (!keeps_columns_even(task) || ms_suits_small(task)) return false;
-  int size = ms_type_size(task->program->definition.accumulator);
+  int size = ms_stored_size(task);
   if (size > MS_MOST_BYTES_IN_A_TOTAL) return true;
   return task->columns == 1 ? gains_along_rows(task, size) : gains_down_columns(task, size);
 }
@@ -89,7 +89,7 @@ static void add_axis_of_parts(ms_task *task) {
 /* One value differs from part to part, so it becomes an array, whose memory the caller releases. */
 static ms_status upload_seed(ms_task *task, int slot, ms_seed *seed, void **memory) {
   if (!seed->value) return MS_OK;
-  ms_region region = {.element_size = ms_type_size(task->program->definition.accumulator)};
+  ms_region region = {.element_size = ms_stored_size(task)};
   if (!task->explaining && !task->launcher) {
     MS_TRY(ms_device_allocate(task->device, region.element_size, memory));
     MS_TRY(task->device->class->upload(task->device, *memory, seed->value, region.element_size));
@@ -105,7 +105,7 @@ ms_status ms_scan_by_parts(ms_task *task, ms_axes along, ms_scanner *scan) {
   ms_call call = *given;
   void *init = NULL;
   void *carry = NULL;
-  int size = ms_type_size(task->program->definition.accumulator);
+  int size = ms_stored_size(task);
   task->call = &call;
   if (call.init.value) call.identity = NULL; /* which would otherwise seem to be needed */
   ms_status status = upload_seed(task, MS_SLOT_INITS, &call.init, &init);

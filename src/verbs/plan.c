@@ -14,6 +14,12 @@ bool ms_rows_fill_sectors(const ms_task *task) {
   return task->columns * ms_largest_element(task) % MS_SECTOR_BYTES == 0;
 }
 
+bool ms_stacks_sequences(const ms_task *task, int leeway) {
+  if (task->length > MS_MOST_STACKED_LENGTH) return false;
+  int64_t skew = task->length * task->columns * ms_largest_element(task) % MS_LINE_BYTES;
+  return skew <= leeway || skew >= MS_LINE_BYTES - leeway;
+}
+
 int ms_largest_element(const ms_task *task) {
   int largest = 1;
   for (int i = 0; i < task->operand_count; i++) {
@@ -51,9 +57,13 @@ bool ms_keeps_words(const ms_task *task) {
          task->target.architecture && !ms_sifts(task->emit);
 }
 
-int ms_accumulator_size(const ms_task *task) {
+int ms_stored_size(const ms_task *task) {
   const ms_type *accumulator = task->program->definition.accumulator;
-  int size = accumulator ? ms_type_size(accumulator) : 0;
+  return accumulator ? ms_type_size(accumulator) : 0;
+}
+
+int ms_accumulator_size(const ms_task *task) {
+  int size = ms_stored_size(task);
   return ms_keeps_words(task) ? (int)ms_round_up(size, MS_WORD_BYTES) : size;
 }
 

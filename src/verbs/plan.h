@@ -105,6 +105,7 @@ int ms_largest_element(const ms_task *task);    /* of those that move; at least 
 int ms_bytes_read(const ms_task *task);         /* for each element; at least 1 */
 int ms_heavier_bytes(const ms_task *task);      /* those, or a scan's result if that is wider */
 int64_t ms_input_bytes(const ms_task *task);    /* in all, but for inputs that repeat */
+int ms_stored_size(const ms_task *task);        /* of the accumulator, in memory */
 int ms_accumulator_size(const ms_task *task);   /* as the kernel keeps it */
 bool ms_keeps_words(const ms_task *task);       /* see kernels/prelude_words.h */
 int ms_accumulator_unit(const ms_task *task);   /* about the bytes of it in each register */
@@ -112,7 +113,13 @@ bool ms_accumulates_bytes(const ms_task *task); /* each of which takes a registe
 bool ms_task_is_segmented(const ms_task *task);
 bool ms_rows_fill_sectors(const ms_task *task); /* were they dense and aligned */
 bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take them whole */
-bool ms_task_anchors(const ms_task *task);      /* see MS_ANCHORED in kernels/walker.h */
+
+enum { MS_MOST_STACKED_LENGTH = 128 };
+/* Whether short sequences, were they dense, would each start within `leeway` bytes of the same bank
+ * as the one before. */
+bool ms_stacks_sequences(const ms_task *task, int leeway);
+
+bool ms_task_anchors(const ms_task *task); /* see MS_ANCHORED in kernels/walker.h */
 /* A reversed scan starts at the end of its arrays, which is seldom aligned. If its first tile is a
  * few rows short, the others are as aligned as the arrays, and need no shifting. */
 bool ms_may_start_short(const ms_task *task);

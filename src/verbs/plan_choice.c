@@ -6,7 +6,7 @@ enum { MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
 enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
 enum { FEWEST_COLUMNS_OF_ODD_WORDS = 5, FEWEST_OTHER_COLUMNS = 12 /* for panels */ };
 enum { FEWEST_COLUMNS_OF_SIGNS = 4, FEWEST_BATCHED_COLUMNS_OF_BYTES = 8 };
-enum { MOST_STACKED_LENGTH = 128, LONGEST_STACKED_ODD_LENGTH = 256 };
+enum { LONGEST_STACKED_ODD_LENGTH = 256 };
 enum { MOST_LENGTH_OF_CHUNKS = 300 /* in a panel */ };
 enum { MOST_WHOLE_SEQUENCE_BYTES = 100 * 1024 /* likewise */ };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
@@ -72,12 +72,8 @@ static ms_algorithm choose_for_few_rows(const ms_task *task) {
              : MS_ALGORITHM_SERIAL;
 }
 
-/* Spread, in that its sequences would start in different banks of a panel. */
-static bool scans_spread_batch_of_bytes(const ms_task *task) {
-  bool stacked = task->length <= MOST_STACKED_LENGTH &&
-                 task->length * task->columns * ms_largest_element(task) % MS_LINE_BYTES == 0;
-  return task->emit == MS_EMIT_EACH && task->rows > task->length && ms_accumulates_bytes(task) &&
-         !stacked;
+static bool scans_batch(const ms_task *task) {
+  return task->emit == MS_EMIT_EACH && task->rows > task->length;
 }
 
 /* From some number of columns, joining a whole row at each step costs more than a panel does. That
@@ -97,7 +93,7 @@ static bool has_too_many_narrow_columns(const ms_task *task) {
     if (operand->region.element_size < MS_WORD_BYTES || ms_operand_is_level(task, operand))
       fewest = FEWEST_OTHER_COLUMNS;
   }
-  if (scans_spread_batch_of_bytes(task))
+  if (scans_batch(task) && ms_accumulates_bytes(task) && !ms_stacks_sequences(task, 0))
     fewest = (int)ms_clamp(fewest, 0, FEWEST_BATCHED_COLUMNS_OF_BYTES);
   return task->columns >= fewest;
 }
@@ -162,7 +158,7 @@ static bool scans_short_wide_sequences(const ms_task *task) {
 }
 
 static bool scans_along_rows(const ms_task *task) {
-  return task->emit == MS_EMIT_EACH && task->rows > task->length && task->columns == 1;
+  return scans_batch(task) && task->columns == 1;
 }
 
 /* The other kernels test each row for a start, and then choose between values byte by byte. In
@@ -184,7 +180,7 @@ static bool slows_panels_of_bytes(const ms_task *task) {
   if (ms_keeps_words(task) || size == MS_CHUNK_BYTES) return false;
   bool stacked = task->length % 8 == 0 && bytes % MS_SECTOR_BYTES == 0;
   if (size % MS_SECTOR_BYTES == 0) return stacked && task->length <= MS_WARP;
-  if (task->length <= MOST_STACKED_LENGTH) return stacked;
+  if (task->length <= MS_MOST_STACKED_LENGTH) return stacked;
   bool straddles = bytes / MOST_WHOLE_SEQUENCE_BYTES == 1;
   return size % 2 && (task->length == LONGEST_STACKED_ODD_LENGTH || straddles);
 }

@@ -2,14 +2,7 @@
 #include "verbs/plan_panels.h"
 
 enum { MOST_TOTAL_BYTES = 32, MOST_WHOLE_ROW_BYTES = 2048 };
-enum { FEW_COLUMNS_OF_BYTES = 48, VERY_FEW_COLUMNS = 20, MOST_STACKED_LENGTH = 128 };
-
-/* Whether each sequence starts within a word of the same bank as the one before. */
-static bool stacks_sequences(const ms_task *task, int size) {
-  int64_t skew = task->length * task->columns * size % MS_LINE_BYTES;
-  return task->length <= MOST_STACKED_LENGTH &&
-         (skew <= MS_WORD_BYTES || skew >= MS_LINE_BYTES - MS_WORD_BYTES);
-}
+enum { FEW_COLUMNS_OF_BYTES = 48, VERY_FEW_COLUMNS = 20 };
 
 /* Packs of such elements take many registers, which tells most where each is walked twice. But
  * just over half a block of lone columns would leave the other threads idle. */
@@ -25,7 +18,7 @@ static bool suits_lone_odd_elements(const ms_task *task, int size) {
 static bool suits_lone_elements(const ms_task *task, int size) {
   if (size % 2 == 0) return size > 2 && task->columns * size <= MOST_WHOLE_ROW_BYTES;
   if (size > 1) return suits_lone_odd_elements(task, size);
-  bool stacked = task->emit == MS_EMIT_EACH && stacks_sequences(task, size);
+  bool stacked = task->emit == MS_EMIT_EACH && ms_stacks_sequences(task, MS_WORD_BYTES);
   return task->columns <=
          (stacked || ms_compares_bytes(task) ? FEW_COLUMNS_OF_BYTES : VERY_FEW_COLUMNS);
 }
@@ -35,7 +28,7 @@ static bool suits_lone_elements(const ms_task *task, int size) {
 static bool suits_lone_narrow_columns(const ms_task *task, int size) {
   if (task->length > MS_WARP || task->columns > VERY_FEW_COLUMNS) return false;
   if (task->emit == MS_EMIT_EACH && size % 2 && size > 1) return true;
-  return ms_keeps_words(task) && stacks_sequences(task, size);
+  return ms_keeps_words(task) && ms_stacks_sequences(task, MS_WORD_BYTES);
 }
 
 /* Fewer, if their accumulators would be too many. */

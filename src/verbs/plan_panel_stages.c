@@ -1,6 +1,5 @@
 /* How a panel's operands and notes share a block's shared memory, and what shapes fit there. */
 #include "verbs/plan_panels.h"
-#include "verbs/program.h"
 
 enum {
   SLACK = MS_LINE_BYTES + MS_CHUNK_BYTES, /* in a stage: for its skew, and for its last chunk */
@@ -29,8 +28,7 @@ static void choose_chained_rows(ms_panel_draft *draft, const ms_variant *variant
   int rows =
       (int)ms_clamp(ROWS_FOR_A_SLOT * ms_slot_bytes(task, variant) / bytes, 1, MOST_GOOD_ROWS);
   bool ringed = may_be_short(task);
-  bool narrow = ringed && size % 4 && ms_type_size(task->program->definition.accumulator) <= size &&
-                task->emit == MS_EMIT_EACH;
+  bool narrow = ringed && size % 4 && ms_stored_size(task) <= size && task->emit == MS_EMIT_EACH;
   bool unaligned = ringed && !ms_rows_fill_sectors(task);
   if (unaligned && size <= 2 * MS_WORD_BYTES && !draft->writes_directly) rows = SHORT_ROWS;
   if (narrow) rows = SHORTER_ROWS;

@@ -19,8 +19,7 @@ static bool suits_holding(const ms_task *task, int width) {
   int moved = ms_heavier_bytes(task);
   int most = MOST_HELD_ROW_BYTES / width;
   bool fits = task->columns == width && size <= most && moved <= most;
-  bool of_words =
-      ms_accumulator_unit(task) >= MS_WORD_BYTES && ms_type_size(definition->accumulator) == size;
+  bool of_words = ms_accumulator_unit(task) >= MS_WORD_BYTES && ms_stored_size(task) == size;
   bool lone_scalar = width == 1 && ms_type_align(definition->accumulator) == size;
   bool light = !ms_task_is_segmented(task) && (of_words || lone_scalar) &&
                definition->cost <= INSTRUCTIONS_FOR_A_WORD * ms_clamp(moved, 0, size) / 4;

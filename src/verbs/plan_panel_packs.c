@@ -16,7 +16,8 @@ static bool suits_lone_odd_elements(const ms_task *task, int size) {
 /* Whether elements are better alone than in packs whose last is short. Strips have room to fill it
  * up, and whole rows do not. */
 static bool suits_lone_elements(const ms_task *task, int size) {
-  if (size % 2 == 0) return size > 2 && task->columns * size <= MOST_WHOLE_ROW_BYTES;
+  if (size == 2) return ms_accumulates_bytes(task) && task->columns <= VERY_FEW_COLUMNS;
+  if (size % 2 == 0) return task->columns * size <= MOST_WHOLE_ROW_BYTES;
   if (size > 1) return suits_lone_odd_elements(task, size);
   bool stacked = task->emit == MS_EMIT_EACH && ms_stacks_sequences(task, MS_WORD_BYTES);
   return task->columns <=

@@ -21,6 +21,7 @@ typedef struct ms_step {
 
 /* A panel joins lists of totals. See panel_lookback.cuh. */
 enum { MS_MOST_LISTS = 4, MS_MOST_AWAITED = 30 };
+enum { MS_BAYS = 3 /* the panels that a block has at once in pipeline.cu */ };
 
 /* The start of every kernel's argument. Operands and captures follow it. */
 typedef struct ms_frame {

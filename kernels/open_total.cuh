@@ -74,4 +74,29 @@ struct OpenTotal {
   }
 };
 
+// Large elements of some sizes start in few banks, but every fourth starts in another. So where
+// MS_STAGGERED, threads are numbered across each four warps first.
+MS_DEVICE unsigned thread_number() {
+  return MS_STAGGERED ? threadIdx.x / 128 * 128 + lane() * 4 + threadIdx.x / 32 % 4 : threadIdx.x;
+}
+MS_DEVICE unsigned thread_of(unsigned number) {
+  return MS_STAGGERED ? number / 128 * 128 + number % 4 * 32 + number / 4 % 32 : number;
+}
+
+template <int COUNT> struct NoteBoard {
+  unsigned words[Total::WORDS][COUNT]; // so that neighbours' totals lie in different banks
+
+  MS_DEVICE Note get(int place) const {
+    Note note;
+#pragma unroll
+    for (int i = 0; i < Total::WORDS; i++) note.words[i] = words[i][thread_of(place)];
+    return note;
+  }
+
+  MS_DEVICE void put(int place, const Note &note) {
+#pragma unroll
+    for (int i = 0; i < Total::WORDS; i++) words[i][thread_of(place)] = note.words[i];
+  }
+};
+
 } // namespace ms

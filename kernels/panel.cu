@@ -3,35 +3,11 @@
 
 namespace ms {
 
-// Large elements of some sizes start in few banks, but every fourth starts in another. So where
-// MS_STAGGERED, threads are numbered across each four warps first.
-MS_DEVICE unsigned thread_number() {
-  return MS_STAGGERED ? threadIdx.x / 128 * 128 + lane() * 4 + threadIdx.x / 32 % 4 : threadIdx.x;
-}
-MS_DEVICE unsigned thread_of(unsigned number) {
-  return MS_STAGGERED ? number / 128 * 128 + number % 4 * 32 + number / 4 % 32 : number;
-}
-
 // What a block's threads tell each other: first each run's totals, then each list's.
-struct PanelNotes {
-  static constexpr int COUNT = MS_THREADS * MS_NOTES;
-
+struct PanelNotes : NoteBoard<MS_THREADS * MS_NOTES> {
   Errands errands;
   ms_u64 arrival;
   unsigned number;
-  unsigned words[Total::WORDS][COUNT]; // so that neighbours' totals lie in different banks
-
-  MS_DEVICE Note get(int place) const {
-    Note note;
-#pragma unroll
-    for (int i = 0; i < Total::WORDS; i++) note.words[i] = words[i][thread_of(place)];
-    return note;
-  }
-
-  MS_DEVICE void put(int place, const Note &note) {
-#pragma unroll
-    for (int i = 0; i < Total::WORDS; i++) words[i][thread_of(place)] = note.words[i];
-  }
 };
 static_assert(MS_STAGE_BYTES + sizeof(PanelNotes) <= MS_SHARED_BYTES, "the plan reserves them");
 
@@ -182,17 +158,6 @@ MS_DEVICE void await_stage() {
   __syncthreads();
 }
 
-MS_DEVICE void request_panel(const ms_job &job, const Tile &tile, unsigned number,
-                             ms_u64 *arrival) {
-#define MS_LOAD_PANEL(name) PanelStage<operand::name>(job, tile).load(arrival);
-  MS_READ_OPERANDS(MS_LOAD_PANEL)
-  if (job.frame.ahead && number + job.frame.ahead < job.frame.tiles) {
-    Tile later = tile_of(job.frame, number + (unsigned)job.frame.ahead);
-#define MS_PREFETCH_PANEL(name) PanelStage<operand::name>(job, later).prefetch();
-    MS_READ_OPERANDS(MS_PREFETCH_PANEL)
-  }
-}
-
 MS_DEVICE void await_panel(const ms_job &job, const Tile &tile, ms_u64 *arrival, unsigned turn) {
   await_fetches();
   __syncthreads();
@@ -201,8 +166,7 @@ MS_DEVICE void await_panel(const ms_job &job, const Tile &tile, ms_u64 *arrival,
     bulk_await_fetches(arrival, turn);
   }
   if (MS_RAGGED && MS_GAPPED && tile.columns % MS_WIDTH) {
-#define MS_COMPLETE_PACKS(name) PanelStage<operand::name>(job, tile).complete_packs();
-    MS_READ_OPERANDS(MS_COMPLETE_PACKS)
+    complete_panel(job, tile, threadIdx.x, tile.rows, MS_THREADS);
     __syncthreads();
   }
 }
@@ -210,8 +174,7 @@ MS_DEVICE void await_panel(const ms_job &job, const Tile &tile, ms_u64 *arrival,
 MS_DEVICE void store_panel(const ms_job &job, const Tile &tile) {
   if (LOADS_IN_BULK || STORES_IN_BULK) bulk_fence();
   __syncthreads();
-#define MS_STORE_PANEL(name) PanelStage<operand::name>(job, tile).store();
-  MS_EACH_OUTPUTS(MS_STORE_PANEL)
+  send_panel(job, tile);
 }
 
 // A panel that is one run is walked only once. Either it holds whole sequences, or its block takes
@@ -221,7 +184,8 @@ MS_DEVICE void walk_panels(const ms_job &job, ms_context &context, PanelNotes &n
   for (unsigned number = blockIdx.x, turn = 0;; turn++) {
     await_stage();
     Tile tile = tile_of(job.frame, number);
-    request_panel(job, tile, number, &notes.arrival);
+    request_panel(job, tile, &notes.arrival);
+    prefetch_after(job, number);
     await_panel(job, tile, &notes.arrival, turn);
 #pragma unroll 1
     for (int pack = threadIdx.x; pack * MS_WIDTH < tile.columns; pack += MS_THREADS) {
@@ -244,7 +208,8 @@ MS_DEVICE void scan_panels(const ms_job &job, ms_context &context, PanelNotes &n
     unsigned number = notes.number;
     if (number >= frame.tiles) break;
     Tile tile = tile_of(frame, number);
-    request_panel(job, tile, number, &notes.arrival);
+    request_panel(job, tile, &notes.arrival);
+    prefetch_after(job, number);
     if (frame.scratch && threadIdx.x < 32) plan_errands(frame, tile, notes.errands);
     if (frame.receipts) await_receipts(frame, tile, number);
     await_panel(job, tile, &notes.arrival, turn++);

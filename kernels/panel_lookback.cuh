@@ -95,14 +95,14 @@ MS_DEVICE void leave_receipt(const ms_frame &frame, unsigned number) {
 }
 
 // Waits for the panel that had the same place a lap before, and for all that read what it posted.
-// They were drawn long ago, and are nearly always done. All threads call, before a barrier. The
+// They were drawn long ago, and are nearly always done. All movers call, before a barrier. The
 // last ones do it, as the first are planning errands.
 MS_DEVICE void await_receipts(const ms_frame &frame, const Tile &tile, unsigned number) {
   if (!(tile.band >> frame.ring_bits)) return;
   unsigned chains = (unsigned)frame.chains.value, oldest = number - (chains << frame.ring_bits);
   unsigned reach = (frame.lag + 1u) << frame.group_bits;
 #pragma unroll 1
-  for (unsigned i = MS_THREADS - 1 - threadIdx.x; i <= reach; i += MS_THREADS)
+  for (unsigned i = MOVERS - 1 - mover(); i <= reach; i += MOVERS)
     while (acquire_word(receipt_of(frame, oldest + i * chains)) >> 8 * MS_CELL_BYTES != frame.epoch)
       pause();
 }

@@ -5,7 +5,7 @@
 // gap after each row (MS_GAPPED), unless the panel is one piece of memory. Chunks load faster if
 // they keep their place in a sector too, as the plan's gap mostly arranges. An input whose rows are
 // aligned otherwise than the output's may be MS_SHIFTED on its way. Other views move element by
-// element. Chunks may go by the bulk copy engine (MS_BULK). Every thread of the block calls `load`,
+// element. Chunks may go by the bulk copy engine (MS_BULK). Every mover calls `load`,
 // `store` and `prefetch`.
 //
 // An input that is the same in every column (MS_LEVEL) has only one of them here. Its rows go
@@ -24,7 +24,7 @@ struct Layout {
 };
 
 template <class Operand> MS_DEVICE Layout own_layout(const ms_job &job, const Tile &tile) {
-  Layout layout = {(int)shared_address(shared_memory() + Operand::STAGE),
+  Layout layout = {(int)shared_address(shared_memory() + Operand::STAGE) + tile.stage,
                    job.frame.span * SPACING<Operand>};
   if constexpr (IS<Operand, MS_LEVEL>) {
     layout = {layout.origin + MS_STAGE_BYTES, -MS_LEVEL_BYTES};
@@ -126,13 +126,13 @@ template <class Operand> struct PanelStage {
   // Few, long pieces each get a team of threads.
   template <bool LOADING> MS_DEVICE void move_chunks_along(Reach reach) const {
     constexpr int LINE = CACHE_LINE / CHUNK;
-    int team = FLAT ? MS_THREADS : ms_max_u32(small_quotient(MS_THREADS / LINE, pieces), 1) * LINE;
-    int teams = FLAT ? 1 : small_quotient(MS_THREADS, team);
-    int own = FLAT ? 0 : small_quotient(threadIdx.x, team);
+    int team = FLAT ? MOVERS : ms_max_u32(small_quotient(MOVERS / LINE, pieces), 1) * LINE;
+    int teams = FLAT ? 1 : small_quotient(MOVERS, team);
+    int own = FLAT ? 0 : small_quotient(mover(), team);
 #pragma unroll 1
     for (int piece = own; own < teams && piece < pieces; piece += teams) {
       Range chunks = chunks_in(piece, range_of(piece, reach));
-      int place = rotated<CACHE_LINE>(threadIdx.x - own * team, team, start(piece) + chunks.low);
+      int place = rotated<CACHE_LINE>(mover() - own * team, team, start(piece) + chunks.low);
       int byte = chunks.low + place * CHUNK, step = team * CHUNK;
       if (byte < chunks.high)
         move_units<CHUNK, LOADING>(small_quotient(chunks.high - byte - 1, step) + 1,
@@ -143,8 +143,7 @@ template <class Operand> struct PanelStage {
   // A warp asks the engine for one piece at a time, so pieces are dealt to the warps in turn.
   template <bool LOADING> MS_DEVICE void move_in_bulk(Reach reach, ms_u64 *arrival) const {
 #pragma unroll 1
-    for (int piece = lane() * (MS_THREADS / 32) + threadIdx.x / 32; piece < pieces;
-         piece += MS_THREADS) {
+    for (int piece = lane() * (MOVERS / 32) + mover() / 32; piece < pieces; piece += MOVERS) {
       Range chunks = chunks_in(piece, range_of(piece, reach));
       Spot first = spot(piece, chunks.low);
       int bytes = chunks.high - chunks.low;
@@ -205,7 +204,7 @@ template <class Operand> struct PanelStage {
   template <bool LOADING> MS_DEVICE void move_edges(Reach reach) const {
     if (UNIT == CHUNK || (reach.low_shared && reach.high_shared) || aligned()) return;
 #pragma unroll 1
-    for (int piece = MS_THREADS - 1 - threadIdx.x; piece < pieces; piece += MS_THREADS) {
+    for (int piece = MOVERS - 1 - mover(); piece < pieces; piece += MOVERS) {
       Range range = range_of(piece, reach);
       if (range.low < range.high) move_edge_units<UNIT, LOADING, true>(piece, range);
     }
@@ -263,7 +262,7 @@ template <class Operand> struct PanelStage {
   MS_DEVICE void load_seams() const {
     bool backwards = layout.pitch < 0;
 #pragma unroll 1
-    for (int seam = threadIdx.x; seam <= pieces; seam += MS_THREADS) {
+    for (int seam = mover(); seam <= pieces; seam += MOVERS) {
       unsigned place = first_shared + (seam - backwards) * layout.pitch, before = place % CHUNK;
       if (!before) continue;
       Chunk last = load_unaligned(start(clamp(seam - !backwards, pieces - 1)) + bytes - CHUNK);
@@ -298,10 +297,10 @@ template <class Operand> struct PanelStage {
   }
 
   // Fills up each row's last pack with copies of its first element.
-  MS_DEVICE void complete_packs() const {
+  MS_DEVICE void complete_packs(int row, int end, int step) const {
     if constexpr (IS<Operand, MS_STAGED> && !IS<Operand, MS_LEVEL>) {
 #pragma unroll 1
-      for (int row = threadIdx.x; row < tile.rows; row += MS_THREADS) {
+      for (; row < end; row += step) {
         int real = tile.columns % MS_WIDTH;
         char *pack =
             shared_pointer(layout.origin + row * layout.pitch + (tile.columns - real) * SIZE);
@@ -331,7 +330,7 @@ template <class Operand> struct PanelStage {
   MS_DEVICE void prefetch() const {
     if constexpr (IS<Operand, MS_PREFETCH_SPAN>) {
       Range chunks = chunks_in(0, {0, bytes});
-      if (threadIdx.x == MS_THREADS - 1 && chunks.low < chunks.high)
+      if (mover() == MOVERS - 1 && chunks.low < chunks.high)
         bulk_prefetch(first + chunks.low, chunks.high - chunks.low);
     } else if constexpr (IS<Operand, MS_PREFETCH_LINES>) {
       sweep(pieces, (bytes - 1) / CACHE_LINE + 1, 1,
@@ -343,5 +342,29 @@ template <class Operand> struct PanelStage {
     }
   }
 };
+
+MS_DEVICE void request_panel(const ms_job &job, const Tile &tile, ms_u64 *arrival) {
+#define MS_LOAD_PANEL(name) PanelStage<operand::name>(job, tile).load(arrival);
+  MS_READ_OPERANDS(MS_LOAD_PANEL)
+}
+
+MS_DEVICE void prefetch_after(const ms_job &job, unsigned number) {
+  if (job.frame.ahead && number + job.frame.ahead < job.frame.tiles) {
+    Tile later = tile_of(job.frame, number + (unsigned)job.frame.ahead);
+#define MS_PREFETCH_PANEL(name) PanelStage<operand::name>(job, later).prefetch();
+    MS_READ_OPERANDS(MS_PREFETCH_PANEL)
+  }
+}
+
+// Where strips end in a short pack, and for every `step`th row.
+MS_DEVICE void complete_panel(const ms_job &job, const Tile &tile, int row, int end, int step) {
+#define MS_COMPLETE_PACKS(name) PanelStage<operand::name>(job, tile).complete_packs(row, end, step);
+  MS_READ_OPERANDS(MS_COMPLETE_PACKS)
+}
+
+MS_DEVICE void send_panel(const ms_job &job, const Tile &tile) {
+#define MS_STORE_PANEL(name) PanelStage<operand::name>(job, tile).store();
+  MS_EACH_OUTPUTS(MS_STORE_PANEL)
+}
 
 } // namespace ms

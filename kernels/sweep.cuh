@@ -3,6 +3,10 @@
 
 namespace ms {
 
+// The threads that move a panel: in a pipeline the last few, and otherwise all.
+constexpr int MOVERS = MS_MOVERS ? MS_MOVERS : MS_THREADS;
+MS_DEVICE unsigned mover() { return threadIdx.x - (MS_MOVERS ? MS_THREADS + MS_JOINERS : 0); }
+
 // One unit in both memories.
 struct Spot {
   char *global;
@@ -82,13 +86,13 @@ MS_DEVICE void shift_chunks(int count, Streak next) {
 // once.
 template <class Visit>
 MS_DEVICE void sweep(unsigned lines, unsigned width, unsigned multiple, Visit visit) {
-  unsigned team = ms_min_u32(width, small_quotient(MS_THREADS, multiple));
-  unsigned period = multiple * small_quotient(MS_THREADS, multiple * team);
-  unsigned line = small_quotient(threadIdx.x, team);
+  unsigned team = ms_min_u32(width, small_quotient(MOVERS, multiple));
+  unsigned period = multiple * small_quotient(MOVERS, multiple * team);
+  unsigned line = small_quotient(mover(), team);
   if (line >= ms_min_u32(period, lines)) return;
   unsigned count = small_quotient(lines - line - 1, period) + 1;
 #pragma unroll 1
-  for (unsigned unit = threadIdx.x - line * team; unit < width; unit += team)
+  for (unsigned unit = mover() - line * team; unit < width; unit += team)
     visit(line, unit, period, count);
 }
 

@@ -8,11 +8,13 @@ struct Tile {
   unsigned chain, band; // the band counts within the chain
   ms_i64 row, column;
   int rows, columns;
+  int stage; // how far on its stages lie, in a block that has several panels
 };
 
 MS_DEVICE Tile tile_of(const ms_frame &frame, unsigned number) {
   constexpr bool ONE_CHAIN = !MS_HAS_COLUMNS && !MS_INTERLEAVED;
   Tile tile;
+  tile.stage = 0;
   tile.band = ONE_CHAIN ? number : (unsigned)ms_quotient(number, &frame.chains);
   tile.chain = ONE_CHAIN ? 0 : number - tile.band * (unsigned)frame.chains.value;
   unsigned sequence = MS_INTERLEAVED ? (unsigned)ms_quotient(tile.chain, &frame.strips) : 0;

@@ -53,6 +53,9 @@ local CALLS = {
   ["a choice between the largest elements that panels take"] = function()
     return ms.scan, "b[1] > 0 and b or a", zeros(200000, ms.vector(ms.u8, 127)), {}
   end,
+  ["a maximum down enough rows of bytes for a pipeline"] = function()
+    return ms.scan, ms.ops.max, zeros({ 2 ^ 18, 1001 }, ms.u8), { axis = 1 }
+  end,
   ["a scan down whole strips of bytes"] = function()
     return ms.scan, "a ~ b", zeros({ 100, 170001 }, ms.u8), { axis = 1, type = ms.u8 }
   end,

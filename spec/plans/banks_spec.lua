@@ -1,5 +1,5 @@
 -- Varies by: device
--- Tuned as: small_tiles=0
+-- Tuned as: small_tiles=0,pipeline_bytes=0
 -- How a GPU shares out elements of bytes, so that threads keep to their own banks and walk little.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"

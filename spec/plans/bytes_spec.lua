@@ -1,5 +1,5 @@
 -- Varies by: device
--- Tuned as: small_tiles=0
+-- Tuned as: small_tiles=0,pipeline_bytes=0
 -- Bytes that a GPU reads as words and takes apart, in every kernel that does.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"

@@ -1,5 +1,5 @@
 -- Varies by: device
--- Tuned as: small_tiles=0,relay_chains=40,tile_bytes=28000
+-- Tuned as: small_tiles=0,relay_chains=40,tile_bytes=28000,pipeline_bytes=0
 -- The lists of totals that panels look back over. Small panels make long chains of little data.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"

@@ -1,5 +1,5 @@
 -- Varies by: device
--- Tuned as: small_tiles=0
+-- Tuned as: small_tiles=0,pipeline_bytes=0
 -- Every way in which a GPU scans small elements along an outer axis.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"

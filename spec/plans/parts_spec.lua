@@ -1,5 +1,5 @@
 -- Varies by: device
--- Tuned as: small_tiles=0
+-- Tuned as: small_tiles=0,pipeline_bytes=0
 -- Elements whose parts never meet, which a GPU takes as columns. The CPU takes them whole.
 local ms = require "moonstride"
 local paths = require "spec.plans.paths"

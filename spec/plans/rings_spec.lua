@@ -77,6 +77,22 @@ describe("a plan", function()
     end
   end)
 
+  it("does so in a pipeline, or else has none", function()
+    local piped = 0
+    for _, columns in ipairs { 33, 501, 1901, 2003, 5473, 9001 } do
+      for _, bytes in ipairs { 2 ^ 26, 2 ^ 28 } do
+        local x = ms.zeros({ math.ceil(bytes / columns), columns }, u8, { device = "cpu" })
+        local plan = ms.explain(ms.scan, ms.ops.max, x, { axis = 1, architecture = 90 }).plan
+        if plan:find "pipeline" then
+          piped = piped + 1
+          assert.is_true(tonumber(plan:match "(%d+) bytes of scratch") < x.size / 100, plan)
+        end
+        x:free()
+      end
+    end
+    assert.is_true(piped >= 6 and piped < 12)
+  end)
+
   it("does so for batches of narrow parts", function()
     for _, length in ipairs { 300, 700 } do
       local shape = { math.floor(2 ^ 29 / 1300 / length), length, 100 }

@@ -1,5 +1,5 @@
 -- Varies by: device
--- Tuned as: small_tiles=0,hold_bytes=1
+-- Tuned as: small_tiles=0,hold_bytes=1,pipeline_bytes=0
 -- Elements of many narrow parts that an operator only chooses between, which a GPU keeps in words.
 -- The CPU keeps them as they are stored.
 local ms = require "moonstride"

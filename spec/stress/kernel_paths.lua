@@ -175,6 +175,17 @@ case("strips of an odd size of element", function(device)
   return sum(data(device, { 601, 131 }, ms.vector(ms.u8, 7)), { axis = 1 })
 end)
 
+-- Each block of a pipeline is to take more panels than it has room for.
+local PIPED = (os.getenv("MOONSTRIDE_TUNING") or ""):find "pipeline"
+  and not os.getenv("MS_EMULATOR_ARCHITECTURE")
+
+for _, columns in ipairs { 133, 501 } do
+  case(("many panels of %d bytes a row"):format(columns), function(device)
+    local rows = math.floor((PIPED and 1.2e7 or 3e5) / columns)
+    return sum(ms.full({ rows, columns }, 3, ms.u8, { device = device }), { axis = 1 })
+  end)
+end
+
 case("strips from top to bottom", function(device)
   local columns = os.getenv("MS_EMULATOR_ARCHITECTURE") and 1501 or 40001
   return sum(ms.full({ 75, columns }, 3, ms.u32, { device = device }), { axis = 1 })

@@ -6,6 +6,7 @@
 static const char *const METHODS[] = {
     [MS_ALGORITHM_SCAN] = "one pass through shared memory",
     [MS_ALGORITHM_PANELS] = "one pass, with threads across the columns",
+    [MS_ALGORITHM_PIPELINE] = "one pass, with threads across the columns, in a pipeline",
     [MS_ALGORITHM_SHORT] = "one walk through tiles of whole sequences",
     [MS_ALGORITHM_SMALL] = "one pass, in a kernel for small arrays",
     [MS_ALGORITHM_SERIAL] = "each thread walks whole sequences",
@@ -20,6 +21,10 @@ static const char *const VERBS[] = {[MS_MAP] = "map",
                                     [MS_FILTER] = "filter"};
 
 static const char *plural(long long count) { return count == 1 ? "" : "s"; }
+
+static bool has_panels(const ms_variant *variant) {
+  return variant->algorithm == MS_ALGORITHM_PANELS || variant->algorithm == MS_ALGORITHM_PIPELINE;
+}
 
 /* What each of an operand's flags adds to its line. */
 static const struct {
@@ -46,8 +51,7 @@ static void describe_mover(ms_text *text, const ms_variant *variant, const ms_ac
     ms_text_format(text, ", repeated, so read where it lies");
   else if (access->flags & MS_CHUNKED || (short_tiles && access->flags & MS_FLAT))
     ms_text_format(text, ", staged in aligned chunks");
-  else if (!(access->flags & MS_STAGED) &&
-           (tiled || short_tiles || algorithm == MS_ALGORITHM_PANELS))
+  else if (!(access->flags & MS_STAGED) && (tiled || short_tiles || has_panels(variant)))
     ms_text_format(text, tiled ? ", no room to stage it" : ", not staged");
   else
     ms_text_format(text, ", %s %d byte%s at a time", access->flags & MS_STAGED ? "staged" : "moved",
@@ -96,7 +100,7 @@ static void describe_chains(ms_text *text, const ms_plan *plan) {
   if (frame->group_bits || frame->lag)
     ms_text_format(text, "\neach tile looks back over %d group%s of %d\n", frame->lag + 1,
                    plural(frame->lag + 1), 1 << frame->group_bits);
-  else if (variant->relayed || variant->algorithm == MS_ALGORITHM_PANELS)
+  else if (variant->relayed || has_panels(variant))
     ms_text_format(text, "\neach tile hands its result to the next\n");
   else
     ms_text_format(text, "\neach tile looks back over groups of %d, with %d warp%s to a column\n",
@@ -127,6 +131,9 @@ static void describe_panel_runs(ms_text *text, const ms_plan *plan) {
   const ms_frame *frame = &plan->frame;
   ms_text_format(text, "packs have %d column%s\n", plan->variant.width,
                  plural(plan->variant.width));
+  if (plan->variant.joiners)
+    ms_text_format(text, "%d threads of a block look back, and %d move panels\n",
+                   plan->variant.joiners, plan->variant.movers);
   if (plan->variant.staggered) ms_text_format(text, "each warp takes every fourth pack\n");
   if (plan->variant.batched && !frame->cuts && frame->run % frame->length.value)
     ms_text_format(text, "runs cross the ends of sequences\n");
@@ -146,12 +153,11 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   if (task->length) ms_text_format(text, ", in sequences of %lld", (long long)task->length);
   ms_text_format(text, "\ntiles of %lld rows by %lld columns\n", plan->frame.tile_rows,
                  plan->frame.tile_columns);
-  if (variant->algorithm == MS_ALGORITHM_SCAN || variant->algorithm == MS_ALGORITHM_PANELS)
-    describe_chains(text, plan);
+  if (variant->algorithm == MS_ALGORITHM_SCAN || has_panels(variant)) describe_chains(text, plan);
   if (variant->algorithm == MS_ALGORITHM_SMALL)
     ms_text_format(text, "each tile joins the totals of all those above it\n");
   if (variant->algorithm == MS_ALGORITHM_SHORT) describe_short_walks(text, plan);
-  if (variant->algorithm == MS_ALGORITHM_PANELS) describe_panel_runs(text, plan);
+  if (has_panels(variant)) describe_panel_runs(text, plan);
   if (variant->lingers) ms_text_format(text, "a block goes on while its result is stored\n");
   if (variant->patched)
     ms_text_format(text, "each block takes a patch of %lld bands by %d packs\n",
@@ -159,7 +165,7 @@ static void describe_plan(ms_text *text, const ms_task *task, const ms_plan *pla
   if (variant->turn_rows)
     ms_text_format(text, "each warp lists up to %d rows that give results\n", variant->turn_rows);
   ms_text_format(text, "%lld block%s of %d threads, %d bytes of shared memory each\n",
-                 (long long)plan->blocks, plural(plan->blocks), variant->threads,
+                 (long long)plan->blocks, plural(plan->blocks), ms_block_threads(variant),
                  variant->shared_bytes);
   if (variant->gapped)
     ms_text_format(text, "each row has a gap of %d bytes or more\n", plan->frame.gap);

@@ -65,7 +65,7 @@ static ms_status launch_kernel(const ms_task *task, ms_plan *plan, ms_kernel *ke
   return device->class->launch(device,
                                &(ms_launch){.kernel = kernel,
                                             .blocks = plan->blocks,
-                                            .threads = plan->variant.threads,
+                                            .threads = ms_block_threads(&plan->variant),
                                             .shared_bytes = plan->variant.shared_bytes,
                                             .job = job.words,
                                             .job_size = job.size,

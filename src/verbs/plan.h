@@ -9,6 +9,7 @@
 typedef enum ms_algorithm {
   MS_ALGORITHM_SCAN,
   MS_ALGORITHM_PANELS,
+  MS_ALGORITHM_PIPELINE, /* which the planner of panels may take instead */
   MS_ALGORITHM_SHORT,
   MS_ALGORITHM_SMALL,
   MS_ALGORITHM_SERIAL,
@@ -42,10 +43,11 @@ typedef struct ms_variant {
   int32_t threads, blocks, row_warps, column_warps;
   int32_t run, pack, width, unroll, batch_bytes, pending_batches;
   int32_t tile_rows, tile_columns, turn_rows, hosted_bytes;
-  int32_t notes;       /* the totals that a panel has room for, for each thread */
-  int32_t warp_halo;   /* the columns that each warp of a panel shares with the next */
-  int32_t sightings;   /* the totals that such a thread awaits at once */
-  int32_t level_bytes; /* in a row of a panel, of the inputs that are MS_LEVEL */
+  int32_t notes;           /* the totals that a panel has room for, for each thread */
+  int32_t warp_halo;       /* the columns that each warp of a panel shares with the next */
+  int32_t sightings;       /* the totals that such a thread awaits at once */
+  int32_t level_bytes;     /* in a row of a panel, of the inputs that are MS_LEVEL */
+  int32_t joiners, movers; /* a pipeline's threads, beside those that walk */
   int32_t stage_bytes, shared_bytes;
   int32_t read_stage_bytes;        /* of a tile. Those come first */
   ms_access access[MS_SLOT_COUNT]; /* in the order of the task's operands */
@@ -57,6 +59,10 @@ typedef struct ms_plan {
   int64_t blocks, scratch_bytes;
   int epochs; /* that its kernel tags scratch with */
 } ms_plan;
+
+static inline int ms_block_threads(const ms_variant *variant) {
+  return variant->threads + variant->joiners + variant->movers;
+}
 
 /* ---- plan_choice.c and plan.c ---- */
 

@@ -2,7 +2,7 @@
  * expects. */
 #include "verbs/plan_panels.h"
 
-enum { INPUT_FOR_SCRATCH = 100, MOST_LAPS = 4096, NO_RING = 31 };
+enum { MOST_LAPS = 4096, NO_RING = 31, MOST_DOUBLINGS = 2 };
 enum { MOST_GROUPS = MS_MOST_AWAITED - ((1 << MS_MOST_GROUP_BITS) - 1) /* beside its own */ };
 enum { SMALL_GROUP_BITS = 2, MOST_BEHIND_SMALL_GROUPS = 16, HASTE_OF_A_REDUCTION = 5 };
 
@@ -38,17 +38,21 @@ static int choose_ring_bits(const ms_task *task, int64_t chains, const ms_plan *
 /* Groups shorten the lists, but take a step more. Few of a reduction's panels wait at all, unless
  * they end a group. */
 static int choose_group_bits(const ms_task *task, int64_t behind, const ms_plan *plan) {
-  if (behind == 1 || ms_panel_note_count(&plan->variant) < MS_FEWEST_LISTS * plan->frame.lanes)
-    return 0;
+  const ms_variant *variant = &plan->variant;
+  bool noted =
+      variant->joiners || ms_panel_note_count(variant) >= MS_FEWEST_LISTS * plan->frame.lanes;
+  if (behind == 1 || !noted) return 0;
   if (task->emit != MS_EMIT_EACH || behind > MOST_BEHIND_SMALL_GROUPS) return MS_MOST_GROUP_BITS;
-  return behind > MS_MOST_SIGHTINGS ? SMALL_GROUP_BITS : 0;
+  return behind > (variant->joiners ? variant->sightings : MS_MOST_SIGHTINGS) ? SMALL_GROUP_BITS
+                                                                              : 0;
 }
 
 /* A prefix is to be so many panels `behind`. Where teams of warps are to spare, each takes a list
  * that it can await at once. */
 static void choose_lists(const ms_task *task, int64_t behind, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
-  int64_t teams = plan->variant.threads / ms_round_up(frame->lanes, MS_WARP);
+  int64_t teams =
+      plan->variant.joiners ? 1 : plan->variant.threads / ms_round_up(frame->lanes, MS_WARP);
   int64_t lists = ms_clamp(teams, MS_FEWEST_LISTS, MS_MOST_LISTS) - 1;
   frame->group_bits = choose_group_bits(task, behind, plan);
   int64_t groups = ms_clamp(ms_divide_up(behind, 1 << frame->group_bits), 1, MOST_GROUPS);
@@ -67,17 +71,28 @@ static int64_t panels_in_a_step(const ms_task *task, const ms_tuning *tuning) {
   return ms_clamp(haste * tuning->relay_chains, 1, INT32_MAX);
 }
 
-/* Rings cost about a point of speed, so they are only for keeping scratch small. */
-void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan) {
+static void place_ring(const ms_task *task, int64_t chains, int ring_bits, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
-  int64_t chains = count_chains(task, frame);
-  choose_lists(task, ms_divide_up(panels_in_a_step(task, tuning), chains), plan);
-  if (frame->group_bits || frame->lag) ms_plan_pace(task, tuning, plan);
-  place_entries(task, chains, NO_RING, plan);
-  if (plan->scratch_bytes < ms_input_bytes(task) / INPUT_FOR_SCRATCH ||
-      !place_entries(task, chains, choose_ring_bits(task, chains, plan), plan))
-    return;
+  if (!place_entries(task, chains, ring_bits, plan)) return;
   plan->epochs += (int)((frame->bands - 1) >> frame->ring_bits);
   frame->receipts = plan->scratch_bytes / (int64_t)sizeof(uint64_t);
   plan->scratch_bytes += frame->bands * chains * (int64_t)sizeof(uint64_t);
+}
+
+/* Rings cost about a point of speed, so they are only for keeping scratch small. In a pipeline they
+ * cost several, unless they are longer. */
+void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan) {
+  int64_t chains = count_chains(task, &plan->frame);
+  int64_t allowed = ms_input_bytes(task) / MS_INPUT_FOR_SCRATCH;
+  choose_lists(task, ms_divide_up(panels_in_a_step(task, tuning), chains), plan);
+  if (plan->frame.group_bits || plan->frame.lag) ms_plan_pace(task, tuning, plan);
+  place_entries(task, chains, NO_RING, plan);
+  if (plan->scratch_bytes < allowed) return;
+  int ring_bits = choose_ring_bits(task, chains, plan);
+  for (int tries = plan->variant.joiners ? MOST_DOUBLINGS : 0; tries > 0; tries--) {
+    ms_plan longer = *plan;
+    place_ring(task, chains, ring_bits + 1, &longer);
+    ring_bits += longer.scratch_bytes < allowed;
+  }
+  place_ring(task, chains, ring_bits, plan);
 }

@@ -6,7 +6,8 @@ enum {
   ROWS_FOR_A_SLOT = 128,
   MOST_GOOD_ROWS = 256,
   LEAST_RINGED_BYTES = 1920 * 1024, /* read, for each multiprocessor */
-  NOTES_HEADER_BYTES = 16 * (MS_MOST_AWAITED + 2) + 8 * MS_MOST_LISTS + 24
+  NOTES_HEADER_BYTES = 16 * (MS_MOST_AWAITED + 2) + 8 * MS_MOST_LISTS + 24,
+  PIPELINE_HEADER_BYTES = MS_BAYS * (NOTES_HEADER_BYTES + 64) + 24
 };
 
 enum { SHORT_ROWS = 128, SHORTER_ROWS = 80, BATCHED_ROWS = 48, SHORTEST_ROWS = 32 };
@@ -49,11 +50,12 @@ void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
     draft->fewest_rows = (int)length;
 }
 
-/* At least the size of `PanelNotes` in kernels/panel.cu. */
+/* At least the size of `PanelNotes` in kernels/panel.cu, or `Pipeline` in kernels/pipeline.cu. */
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant) {
   int words = (int)ms_divide_up((int64_t)variant->width * ms_accumulator_size(task), 4) +
               (task->rows > task->length || ms_task_is_segmented(task));
-  return NOTES_HEADER_BYTES + ms_panel_note_count(variant) * words * 4;
+  int header = ms_panel_bays(variant) > 1 ? PIPELINE_HEADER_BYTES : NOTES_HEADER_BYTES;
+  return header + ms_panel_note_count(variant) * words * 4;
 }
 
 int ms_panel_padding(const ms_variant *variant, int size) {
@@ -95,7 +97,8 @@ void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant) {
   if (stages.count) stages.level_bytes = variant->level_bytes = place_level_inputs(task, variant);
   int fixed = SLACK + MS_CHUNK_BYTES + stages.level_bytes + (variant->gapped ? draft->gap_room : 0);
   int notes = ms_panel_notes_bytes(task, variant);
-  int spare = draft->tuning.tile_bytes - notes - stages.count * (fixed + MS_CHUNK_BYTES);
+  int bays = ms_panel_bays(variant);
+  int spare = (draft->tuning.tile_bytes - notes) / bays - stages.count * (fixed + MS_CHUNK_BYTES);
   int narrowest = variant->warp_halo ? MS_WARP : variant->width;
   int elements = (int)ms_clamp(spare / (stages.bytes ? stages.bytes : 1), narrowest, INT32_MAX);
   variant->stage_bytes = 0;
@@ -108,8 +111,14 @@ void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant) {
     stages.room[stage++] = bytes - SLACK;
     variant->stage_bytes += bytes;
   }
-  variant->shared_bytes = variant->stage_bytes + notes;
+  variant->shared_bytes = bays * variant->stage_bytes + notes;
   draft->stages = stages;
+}
+
+void ms_place_panel_rows(ms_panel_draft *draft, bool gapped, ms_plan *plan) {
+  plan->variant.gapped = gapped;
+  plan->frame.gap = gapped ? MS_CHUNK_BYTES : 0;
+  ms_place_panel_stages(draft, &plan->variant);
 }
 
 /* The most that follows a row: its gap, or else the padding of a view that moves by columns. */

@@ -3,12 +3,6 @@
 
 enum { MORE_RUNS = 3 /* that narrower strips are tried for */ };
 
-static void place_stages(ms_panel_draft *draft, bool gapped, ms_plan *plan) {
-  plan->variant.gapped = gapped;
-  plan->frame.gap = gapped ? MS_CHUNK_BYTES : 0;
-  ms_place_panel_stages(draft, &plan->variant);
-}
-
 /* Whether strips would need gaps if the rows were dense, and there is room for those. */
 static bool wants_gaps(const ms_panel_draft *draft, const ms_variant *variant) {
   const ms_stages *stages = &draft->stages;
@@ -120,14 +114,14 @@ static bool is_best_in_runs(const ms_panel_draft *draft, bool fits) {
 void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
-  place_stages(draft, false, plan);
+  ms_place_panel_rows(draft, false, plan);
   bool fits = !variant->warp_halo && task->columns <= widest_span(draft, draft->fewest_rows, plan);
   if (!is_best_in_runs(draft, fits) && ms_descend_whole_rows(draft, plan)) return;
   if (fits) {
     ms_share_columns(task, 1, 1, 0, &plan->frame);
     return;
   }
-  if (wants_gaps(draft, variant)) place_stages(draft, true, plan);
+  if (wants_gaps(draft, variant)) ms_place_panel_rows(draft, true, plan);
   if (ms_descend_strips(draft, plan)) return;
   int64_t most = widest_span(draft, draft->good_rows, plan);
   if (variant->warp_halo)

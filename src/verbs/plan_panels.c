@@ -147,20 +147,36 @@ static void unstage_wider_result(ms_panel_draft *draft, ms_variant *variant) {
   }
 }
 
+/* All that follows from the block and the strips. */
+static void complete_plan(const ms_panel_draft *draft, ms_plan *plan) {
+  const ms_task *task = draft->task;
+  ms_frame *frame = &plan->frame;
+  plan->variant.anchored =
+      (!plan->variant.one_run || plan->variant.descends) && ms_task_anchors(task);
+  int64_t rows = most_rows(draft, plan);
+  int ahead_bytes = gains_by_prefetching(draft, &plan->variant) ? draft->tuning.ahead_bytes : 0;
+  ms_choose_panel_movers(draft, ahead_bytes > 0, plan);
+  bool whole = cut_bands(task, rows, plan);
+  ms_cut_panel_runs(draft, whole, plan);
+  frame->ahead = ahead_bytes / (frame->tile_rows * frame->tile_columns * ms_heavier_bytes(task));
+  if (!whole && !plan->variant.descends) ms_chain_panels(task, &draft->tuning, plan);
+}
+
+static bool take_pipeline(ms_panel_draft draft, ms_plan *plan) {
+  ms_plan piped = *plan;
+  if (!ms_pipe_panels(&draft, &piped)) return false;
+  piped.variant.unroll = choose_unroll(draft.task, &piped.variant, draft.tuning.unroll);
+  complete_plan(&draft, &piped);
+  if (!ms_pipeline_works(draft.task, &piped)) return false;
+  *plan = piped;
+  return true;
+}
+
 void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_panel_draft draft = {.task = task};
-  ms_frame *frame = &plan->frame;
   ms_share_stages(task, MS_STEADY | MS_LEVEL, draft.owners);
   unstage_wider_result(&draft, &plan->variant);
   choose_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);
-  plan->variant.anchored =
-      (!plan->variant.one_run || plan->variant.descends) && ms_task_anchors(task);
-  int64_t rows = most_rows(&draft, plan);
-  int ahead_bytes = gains_by_prefetching(&draft, &plan->variant) ? draft.tuning.ahead_bytes : 0;
-  ms_choose_panel_movers(&draft, ahead_bytes > 0, plan);
-  bool whole = cut_bands(task, rows, plan);
-  ms_cut_panel_runs(&draft, whole, plan);
-  frame->ahead = ahead_bytes / (frame->tile_rows * frame->tile_columns * ms_heavier_bytes(task));
-  if (!whole && !plan->variant.descends) ms_chain_panels(task, &draft.tuning, plan);
+  if (!take_pipeline(draft, plan)) complete_plan(&draft, plan);
 }

@@ -5,6 +5,7 @@
 #include "verbs/plan.h"
 
 enum { MS_MOST_ONE_RUN_ROWS = 128, MS_FEW_COLUMNS = 128 };
+enum { MS_INPUT_FOR_SCRATCH = 100 /* bytes, for each one */ };
 enum { MS_LEAST_RINGED_LENGTH = 640 /* in a batch, where each has a ring of its own */ };
 
 /* A row's gap is this much longer than the least, at most. */
@@ -38,6 +39,11 @@ static inline int ms_panel_note_count(const ms_variant *variant) {
   return variant->threads * variant->notes;
 }
 
+/* The panels that a block has in shared memory at once. */
+static inline int ms_panel_bays(const ms_variant *variant) {
+  return variant->algorithm == MS_ALGORITHM_PIPELINE ? MS_BAYS : 1;
+}
+
 static inline bool ms_scans_one_long_sequence(const ms_task *task) {
   return task->emit == MS_EMIT_EACH && task->rows == task->length &&
          task->length >= MS_LEAST_RINGED_LENGTH;
@@ -52,6 +58,7 @@ int ms_panel_padding(const ms_variant *variant, int size);
 /* What may follow each row, under MS_SPREAD. */
 int ms_panel_spread(int size);
 void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant);
+void ms_place_panel_rows(ms_panel_draft *draft, bool gapped, ms_plan *plan);
 int64_t ms_columns_that_fit(const ms_stages *stages, int gap, int64_t rows);
 int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 
@@ -59,6 +66,12 @@ int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 
 bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan);
 bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan);
+
+/* ---- plan_panel_pipeline.c ---- */
+
+/* Settles the block and the strips anew, or else changes nothing. */
+bool ms_pipe_panels(ms_panel_draft *draft, ms_plan *plan);
+bool ms_pipeline_works(const ms_task *task, const ms_plan *plan); /* once that is complete */
 
 /* ---- plan_panel_packs.c, _strips.c, _runs.c, _movers.c and _chains.c ---- */
 

@@ -21,6 +21,11 @@ static const char *const PARTS[][MOST_PARTS] = {
                              "thread.cuh", "tile.cuh", "sweep.cuh", "panel_stage.cuh", "total.cuh",
                              "open_total.cuh", "slots.cuh", "panel_lookback.cuh", "panel_words.cuh",
                              "panel_pack.cuh", "panel.cuh", "panel.cu"},
+    [MS_ALGORITHM_PIPELINE] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
+                               "thread.cuh", "tile.cuh", "sweep.cuh", "panel_stage.cuh",
+                               "total.cuh", "open_total.cuh", "slots.cuh", "panel_lookback.cuh",
+                               "panel_words.cuh", "panel_pack.cuh", "panel.cuh", "gate.cuh",
+                               "pipeline.cu"},
     [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
                             "thread.cuh", "slab.cuh", "total.cuh", "warp.cuh", "short_stage.cuh",
                             "short.cu"},
@@ -164,6 +169,8 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "COLUMNS", variant->tile_columns);
   define(source, "TURN_ROWS", variant->turn_rows);
   define(source, "HOSTED_BYTES", variant->hosted_bytes);
+  define(source, "JOINERS", variant->joiners);
+  define(source, "MOVERS", variant->movers);
   define(source, "NOTES", variant->notes);
   define(source, "WARP_HALO", variant->warp_halo);
   define(source, "SIGHTINGS", variant->sightings);

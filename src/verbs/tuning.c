@@ -8,7 +8,7 @@
 
 enum { KIB = 1024, RESERVED_FOR_EACH_BLOCK = KIB, SMALLEST_GOOD_TILE = 30 * KIB };
 enum { MOST_BLOCKS = 16 /* that every card can keep on a multiprocessor */ };
-enum { MEASURED_PROCESSORS = 132, LEAST_HELD_MEBIBYTES = 128 };
+enum { MEASURED_PROCESSORS = 132, LEAST_HELD_MEBIBYTES = 128, LEAST_PIPED_MEBIBYTES = 64 };
 enum { TILE_START_BYTES = 16 /* as fast as memory reads */, PANEL_START_BYTES = 11 };
 enum { REGISTERS = 64 * KIB, MOST_THREAD_REGISTERS = 255, WORKING_REGISTERS = 52 };
 
@@ -53,6 +53,9 @@ static const block_shape AS_PANELS[] = {
 static const block_shape OF_MANY_PACKS[] = {
   {4,        14,   2,     4,     8,    0},
   {INT_MAX,  12,   2,     4,     8,    0}};
+/* Its warps depend on the columns. */
+static const block_shape IN_PIPELINE[] = {
+  {INT_MAX,  1,    1,     4,     4,    0}};
 /* clang-format on */
 
 static const block_shape *const SHAPES[] = {[MS_TILES_ALONG_ROWS] = ALONG_ROWS,
@@ -63,7 +66,8 @@ static const block_shape *const SHAPES[] = {[MS_TILES_ALONG_ROWS] = ALONG_ROWS,
                                             [MS_TILES_SMALL] = SMALL,
                                             [MS_TILES_AS_PANELS] = AS_PANELS,
                                             [MS_PANELS_OF_BYTES] = OF_BYTES,
-                                            [MS_PANELS_OF_MANY_PACKS] = OF_MANY_PACKS};
+                                            [MS_PANELS_OF_MANY_PACKS] = OF_MANY_PACKS,
+                                            [MS_PANELS_IN_PIPELINE] = IN_PIPELINE};
 
 static int at_most(int value, int most) { return value < most ? value : most; }
 
@@ -98,6 +102,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .window_bytes = scaled(target, shape->window_mebibytes),
                       .start_bytes = panels ? PANEL_START_BYTES : TILE_START_BYTES,
                       .hold_bytes = scaled(target, LEAST_HELD_MEBIBYTES),
+                      .pipeline_bytes = scaled(target, LEAST_PIPED_MEBIBYTES),
                       .small_tiles = 2 * target->processors,
                       .by_parts = true,
                       .in_words = true,
@@ -117,7 +122,8 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
   tuning.architecture = at_most(tuning.architecture, target->architecture);
   if (tuning.architecture < 90) tuning.bulk = 0;
   /* Older cards cannot exchange chunks cheaply, and those from sm_120 have slower memory. */
-  if (tuning.architecture < 90 || tuning.architecture >= 120) tuning.hold_bytes = 0;
+  if (tuning.architecture < 90 || tuning.architecture >= 120)
+    tuning.hold_bytes = tuning.pipeline_bytes = 0;
   return tuning;
 }
 

@@ -14,6 +14,7 @@
   X(window_bytes)    /* the most that may be loading at once; 0 for no limit */                    \
   X(start_bytes)     /* of first tiles that each multiprocessor starts in a clock; 0 for all */    \
   X(hold_bytes)      /* the least in a sequence whose tiles are held in registers; 0 for none */   \
+  X(pipeline_bytes)  /* the least in an input whose panels go through a pipeline; 0 for none */    \
   X(small_tiles)     /* the most for the kernel that is quick to compile; 0 for none */            \
   X(by_parts)        /* whether the parts of an element may become columns */                      \
   X(in_words)        /* whether an element of narrow parts may be kept in words */                 \
@@ -39,7 +40,8 @@ typedef enum ms_tiling {
   MS_TILES_SMALL,
   MS_TILES_AS_PANELS,
   MS_PANELS_OF_BYTES,
-  MS_PANELS_OF_MANY_PACKS
+  MS_PANELS_OF_MANY_PACKS,
+  MS_PANELS_IN_PIPELINE
 } ms_tiling;
 
 /* Reads MOONSTRIDE_TUNING, such as "warps=4,bulk=0". Settings that it lacks are -1. */

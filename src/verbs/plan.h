@@ -34,7 +34,8 @@ typedef struct ms_access {
 typedef struct ms_variant {
   uint8_t algorithm, emit, architecture, operand_count;
   bool has_columns, batched, interleaved, relayed, windowed, holds, exclusive, empty, anchored,
-      init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched;
+      init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched,
+      passes_as_warps;
   bool widens_bytes; /* see ms_running in kernels/walker.h */
   bool in_words;     /* see kernels/prelude_words.h */
   bool lingers;      /* see await_stores in kernels/transfer.cuh */

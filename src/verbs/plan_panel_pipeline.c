@@ -3,11 +3,12 @@
 #include "verbs/plan_panels.h"
 #include "verbs/program.h"
 
-enum { FEWEST_COLUMNS = 21, MOST_COMPUTED_BYTES = 13, MOST_CHOSEN_BYTES = 5 };
-enum { MOST_CHOSEN_COLUMNS = 768 /* of the largest */, MOST_SEQUENCES = 32 };
+enum { FEWEST_COLUMNS = 21, MOST_SEQUENCES = 32 };
+enum { MOST_COMPUTED_BYTES = 13, MOST_CHOSEN_BYTES = 3 /* of an element */ };
+enum { SOME_COLUMNS = 768, SOME_COMPUTED_BYTES = 17, SOME_CHOSEN_BYTES = 5 /* up to so many */ };
 enum { FEWEST_PACKS = 24, MOST_LIGHT_BYTES = 8 /* of a pack */ };
 enum { MOST_WARPS = 32, MOST_ROOMY_WARPS = 16 /* whose threads have 128 registers */ };
-enum { LIGHT_WALKERS = 18, HEAVY_WALKERS = 12, STRIP_MOVERS = 4 /* warps */ };
+enum { MOST_WALKERS = 20, LIGHT_WALKERS = 18, HEAVY_WALKERS = 12, STRIP_MOVERS = 4 /* warps */ };
 enum { MOST_RUNS = 8, MOST_RUNS_OF_A_WORD = 16 };
 
 /* One strip may have a walker and a joiner for each pack, or fewer whose slots take as much room.
@@ -20,10 +21,9 @@ enum { MOST_STRIP_PACKS = 256, STRIP_ROWS = 64 };
 static bool has_narrow_elements(const ms_task *task) {
   int size = ms_largest_element(task);
   if (ms_stored_size(task) > size || (size % 2 == 0 && size > 2)) return false;
-  if (ms_keeps_words(task))
-    return size < MOST_CHOSEN_BYTES ||
-           (size == MOST_CHOSEN_BYTES && task->columns <= MOST_CHOSEN_COLUMNS);
-  return ms_accumulates_bytes(task) && size <= MOST_COMPUTED_BYTES;
+  bool wide = task->columns > SOME_COLUMNS;
+  if (ms_keeps_words(task)) return size <= (wide ? MOST_CHOSEN_BYTES : SOME_CHOSEN_BYTES);
+  return ms_accumulates_bytes(task) && size <= (wide ? MOST_COMPUTED_BYTES : SOME_COMPUTED_BYTES);
 }
 
 /* Given many sequences, ordinary blocks hardly wait. */
@@ -66,13 +66,19 @@ static void cut_strips(ms_panel_draft *draft, ms_plan *plan) {
   ms_share_columns(task, ms_divide_up(task->columns, most), width, halo, &plan->frame);
 }
 
-/* A joiner adds up its pack's runs one by one. Heavy packs also need registers, and so fewer warps.
- */
-static int64_t count_runs(int64_t packs, int bytes, int spare_warps) {
-  int64_t warps =
-      ms_clamp(spare_warps, 1, bytes > MOST_LIGHT_BYTES ? HEAVY_WALKERS : LIGHT_WALKERS);
-  int most = bytes > MS_WORD_BYTES ? MOST_RUNS : MOST_RUNS_OF_A_WORD;
-  return ms_clamp(warps * MS_WARP / packs, 1, most);
+/* Heavy packs need registers, and so fewer warps. Whole rows of heavy elements gain by keeping to a
+ * roomy block, but strips would have too few walkers beside their movers. */
+static int most_walkers(const ms_task *task, const ms_variant *variant, int other_warps) {
+  int size = ms_accumulator_size(task), bytes = variant->width * size;
+  int block = size > MOST_LIGHT_BYTES && !variant->gapped ? MOST_ROOMY_WARPS : MOST_WARPS;
+  int most = bytes > MOST_LIGHT_BYTES ? HEAVY_WALKERS : LIGHT_WALKERS;
+  return (int)ms_clamp(block - other_warps, 1, size == 1 ? MOST_WALKERS : most);
+}
+
+/* A joiner adds up its pack's runs one by one. */
+static int most_runs(const ms_task *task, const ms_variant *variant) {
+  bool word = variant->width * ms_accumulator_size(task) <= MS_WORD_BYTES;
+  return word ? MOST_RUNS_OF_A_WORD : MOST_RUNS;
 }
 
 /* One more warp of joiners leaves the receipts. */
@@ -81,8 +87,8 @@ static void share_warps(const ms_task *task, ms_plan *plan) {
   int64_t packs = ms_divide_up(plan->frame.span, variant->width);
   int movers = variant->gapped ? STRIP_MOVERS : 1;
   int joiners = (int)ms_divide_up(packs, MS_WARP) + 1;
-  int64_t runs =
-      count_runs(packs, variant->width * ms_accumulator_size(task), MOST_WARPS - movers - joiners);
+  int walkers = most_walkers(task, variant, movers + joiners) * MS_WARP;
+  int64_t runs = ms_clamp(walkers / packs, 1, most_runs(task, variant));
   variant->threads = (int)ms_round_up(runs * packs, MS_WARP);
   variant->joiners = joiners * MS_WARP;
   variant->movers = movers * MS_WARP;
@@ -101,7 +107,8 @@ bool ms_pipe_panels(ms_panel_draft *draft, ms_plan *plan) {
   draft->gap_room = STRIP_ROWS * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
   variant->algorithm = MS_ALGORITHM_PIPELINE;
   variant->blocks = variant->notes = 1;
-  variant->threads = LIGHT_WALKERS * MS_WARP; /* the most, until the strips are known */
+  variant->passes_as_warps = draft->tuning.passes_as_warps;
+  variant->threads = MOST_WALKERS * MS_WARP; /* the most, until the strips are known */
   variant->width = choose_width(task);
   variant->ragged = task->columns % variant->width != 0;
   cut_strips(draft, plan);

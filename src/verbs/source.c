@@ -161,6 +161,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "GAPPED", variant->gapped);
   define(source, "ONE_RUN", variant->one_run);
   define(source, "READS_AROUND", variant->reads_around);
+  define(source, "PASSES_AS_WARPS", variant->passes_as_warps);
   define(source, "DESCENDS", variant->descends);
   define(source, "PATCHED", variant->patched);
   define(source, "STAGGERED", variant->staggered);

@@ -108,6 +108,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
                       .in_words = true,
                       .bulk = true,
                       .reads_around = true,
+                      .passes_as_warps = true,
                       .batch_bytes = 4 * KIB,
                       .pending_batches = 2,
                       .relay_chains = panels ? panel_lag(target, shape) : 2 * target->processors,

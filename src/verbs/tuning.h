@@ -20,6 +20,7 @@
   X(in_words)        /* whether an element of narrow parts may be kept in words */                 \
   X(bulk)            /* whether to use the bulk copy engine */                                     \
   X(reads_around)    /* whether a panel reads whole words for unaligned elements */                \
+  X(passes_as_warps) /* whether one thread passes the gates of a pipeline for its warp */          \
   X(batch_bytes)     /* of bulk stores between waits */                                            \
   X(pending_batches) /* of those that a wait leaves queued */                                      \
   X(relay_chains)    /* the fewest whose tiles just hand on a prefix; a panel's lag too */         \

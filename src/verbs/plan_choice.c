@@ -8,7 +8,10 @@ enum { FEWEST_COLUMNS_OF_ODD_WORDS = 5, FEWEST_OTHER_COLUMNS = 12 /* for panels 
 enum { FEWEST_COLUMNS_OF_SIGNS = 4, FEWEST_BATCHED_COLUMNS_OF_BYTES = 8 };
 enum { LONGEST_STACKED_ODD_LENGTH = 256 };
 enum { MOST_LENGTH_OF_CHUNKS = 300 /* in a panel */ };
-enum { MOST_WHOLE_SEQUENCE_BYTES = 100 * 1024 /* likewise */ };
+enum {
+  MOST_WHOLE_SEQUENCE_BYTES = 100 * 1024,
+  MOST_SMALL_SEQUENCE_BYTES = 32 * 1024 /* likewise */
+};
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
@@ -76,10 +79,24 @@ static bool scans_batch(const ms_task *task) {
   return task->emit == MS_EMIT_EACH && task->rows > task->length;
 }
 
+/* A panel holds several of them, and they start in different banks. */
+static bool scans_small_sequences_of_bytes(const ms_task *task) {
+  int64_t bytes = task->length * task->columns;
+  return scans_batch(task) && ms_largest_element(task) == 1 && bytes % MS_LINE_BYTES &&
+         bytes <= MOST_SMALL_SEQUENCE_BYTES;
+}
+
+/* Otherwise only if their signs must be extended, which a panel's loads do for nothing. */
+static bool has_too_many_columns_of_bytes(const ms_task *task) {
+  if (task->columns >= FEWEST_BATCHED_COLUMNS_OF_BYTES && scans_small_sequences_of_bytes(task))
+    return true;
+  return ms_compares_signed_bytes(task) && task->emit == MS_EMIT_EACH &&
+         task->columns >= FEWEST_COLUMNS_OF_SIGNS;
+}
+
 /* From some number of columns, joining a whole row at each step costs more than a panel does. That
- * comes soonest for elements of an odd number of words, none of them level, and for bytes only if
- * their signs must be extended, which a panel's loads do for nothing. It comes sooner too where
- * elements made of bytes are tested for starts. */
+ * comes soonest for elements of an odd number of words, none of them level. It comes sooner too
+ * where elements made of bytes are tested for starts. */
 static bool has_too_many_narrow_columns(const ms_task *task) {
   int fewest = ms_largest_element(task) % (2 * MS_WORD_BYTES) == MS_WORD_BYTES
                    ? FEWEST_COLUMNS_OF_ODD_WORDS
@@ -87,9 +104,7 @@ static bool has_too_many_narrow_columns(const ms_task *task) {
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (!ms_operand_moves(task, operand)) continue;
-    if (operand->region.element_size == 1)
-      return ms_compares_signed_bytes(task) && task->emit == MS_EMIT_EACH &&
-             task->columns >= FEWEST_COLUMNS_OF_SIGNS;
+    if (operand->region.element_size == 1) return has_too_many_columns_of_bytes(task);
     if (operand->region.element_size < MS_WORD_BYTES || ms_operand_is_level(task, operand))
       fewest = FEWEST_OTHER_COLUMNS;
   }

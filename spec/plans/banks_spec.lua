@@ -35,6 +35,15 @@ describe("columns", function()
   case("of single bytes do not if a panel holds few sequences", { TILES }, 1, { 21, 5000, 15 })
 end)
 
+describe("tiles of many bytes to a thread", function()
+  for name, length in pairs { ["end to end"] = 48000, ["side by side"] = 170000 } do
+    declare("are full, with sequences " .. name, {
+      holding = { "tiles of 10240 rows", name },
+      call = paths.scan(ms.u8, { 3, length, 9 }, { axis = 2, final = true }),
+    })
+  end
+end)
+
 describe("a batch of rows", function()
   for _, each in ipairs { { 17, 64 }, { 20, 16 }, { 33, 256 }, { 64, 16 }, { 27, 4097 } } do
     local shape = { paths.rows(ms.u8, 4 * each[1] * each[2]), each[2] }

@@ -9,6 +9,7 @@ enum { SLOW_WINDOW_BYTES = 128 * 1024 /* for each multiprocessor */, MOST_UNCROW
 enum { MOST_CHOSEN_BYTES = 5 /* if odd, so that a pack has 16 elements */ };
 enum { MOST_CROWDED_HALVES_BYTES = 24 /* past which the usual blocks are fewer */ };
 enum { MOST_ENDING_BYTES = 32 /* of totals, that suit MS_TILES_WITH_ENDS */ };
+enum { FEW_WARPS = 4, FEWEST_BANDS = 4, FEWEST_FULL_BANDS = 16 /* of a sequence with chains */ };
 enum { MOST_HELD_ROW_BYTES = 64, INSTRUCTIONS_FOR_A_WORD = 7 /* in a light program */ };
 
 /* Holding tiles in registers (kernels/holding.cuh) leaves room for few warps, and adds a turn at
@@ -83,19 +84,30 @@ static int64_t rows_of_whole_sequences(const ms_task *task, int64_t tile_rows) {
   return rows >= (bytes || narrow ? tile_rows : tile_rows - tile_rows / 8) ? rows : 0;
 }
 
+/* A warp that is not full is slow with many bytes, and a block of so few then waits for it. */
+static bool needs_full_tiles(const ms_task *task, const ms_variant *variant) {
+  return task->emit == MS_EMIT_EACH && ms_accumulates_bytes(task) &&
+         task->columns == variant->width && variant->row_warps <= FEW_WARPS;
+}
+
 /* Each sequence must fill several tiles, and start as aligned as the first where that matters. */
 static bool can_interleave(const ms_task *task, const ms_plan *plan) {
-  return plan->variant.batched && task->length >= 4 * (int64_t)plan->variant.tile_rows &&
+  int64_t fewest = needs_full_tiles(task, &plan->variant) ? FEWEST_FULL_BANDS : FEWEST_BANDS;
+  return plan->variant.batched && task->length >= fewest * plan->variant.tile_rows &&
          (plan->variant.tile_columns != task->columns || task->length * task->columns % 16 == 0);
 }
 
-/* Makes the bands of a sequence nearly equal in height. */
-static void level_bands(const ms_task *task, ms_plan *plan) {
+/* Cuts each sequence into bands of so many `rows`. */
+static void cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
-  frame->tile_rows = ms_round_up(
-      ms_divide_up(task->length, ms_divide_up(task->length, frame->tile_rows)), MS_WARP);
-  frame->bands = ms_divide_up(task->length, frame->tile_rows);
+  frame->tile_rows = rows;
+  frame->bands = ms_divide_up(task->length, rows);
   plan->blocks = frame->bands * frame->chains.value;
+}
+
+/* Makes them nearly equal in height. */
+static void level_bands(const ms_task *task, ms_plan *plan) {
+  cut_bands(task, ms_round_up(ms_divide_up(task->length, plan->frame.bands), MS_WARP), plan);
 }
 
 /* Gives each sequence chains of its own. */
@@ -103,6 +115,7 @@ static void interleave(const ms_task *task, ms_plan *plan) {
   plan->variant.interleaved = true;
   plan->variant.batched = false;
   plan->frame.chains = ms_divisor_of(task->rows / task->length * plan->frame.strips.value);
+  cut_bands(task, plan->frame.tile_rows, plan);
 }
 
 /* The layout of `Board` in kernels/lookback.cuh. */
@@ -164,8 +177,8 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan) {
   int64_t whole = variant->batched ? rows_of_whole_sequences(task, variant->tile_rows) : 0;
   ms_plan_grid(task, whole ? whole : variant->tile_rows, variant->tile_columns, plan);
   if (can_interleave(task, plan)) interleave(task, plan);
-  if (plan->frame.bands > 1 && !variant->batched && (variant->interleaved || variant->has_columns))
-    level_bands(task, plan);
+  bool level = (variant->has_columns || variant->interleaved) && !needs_full_tiles(task, variant);
+  if (level && plan->frame.bands > 1 && !variant->batched) level_bands(task, plan);
   variant->starts_short = ms_may_start_short(task) && !whole && !variant->interleaved;
   if (variant->starts_short) plan->frame.shortfall = ms_shortfall(task);
   plan->frame.tiles = plan->blocks;

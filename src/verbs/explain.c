@@ -23,7 +23,7 @@ static const char *const VERBS[] = {[MS_MAP] = "map",
 static const char *plural(long long count) { return count == 1 ? "" : "s"; }
 
 static bool has_panels(const ms_variant *variant) {
-  return variant->algorithm == MS_ALGORITHM_PANELS || variant->algorithm == MS_ALGORITHM_PIPELINE;
+  return variant->algorithm == MS_ALGORITHM_PANELS || ms_is_piped(variant);
 }
 
 /* What each of an operand's flags adds to its line. */
@@ -131,7 +131,7 @@ static void describe_panel_runs(ms_text *text, const ms_plan *plan) {
   const ms_frame *frame = &plan->frame;
   ms_text_format(text, "packs have %d column%s\n", plan->variant.width,
                  plural(plan->variant.width));
-  if (plan->variant.joiners)
+  if (ms_is_piped(&plan->variant))
     ms_text_format(text, "%d threads of a block look back, and %d move panels\n",
                    plan->variant.joiners, plan->variant.movers);
   if (plan->variant.staggered) ms_text_format(text, "each warp takes every fourth pack\n");

@@ -61,6 +61,10 @@ typedef struct ms_plan {
   int epochs; /* that its kernel tags scratch with */
 } ms_plan;
 
+static inline bool ms_is_piped(const ms_variant *variant) {
+  return variant->algorithm == MS_ALGORITHM_PIPELINE;
+}
+
 static inline int ms_block_threads(const ms_variant *variant) {
   return variant->threads + variant->joiners + variant->movers;
 }

@@ -39,12 +39,12 @@ static int choose_ring_bits(const ms_task *task, int64_t chains, const ms_plan *
  * they end a group. */
 static int choose_group_bits(const ms_task *task, int64_t behind, const ms_plan *plan) {
   const ms_variant *variant = &plan->variant;
-  bool noted =
-      variant->joiners || ms_panel_note_count(variant) >= MS_FEWEST_LISTS * plan->frame.lanes;
+  bool piped = ms_is_piped(variant);
+  bool noted = piped || ms_panel_note_count(variant) >= MS_FEWEST_LISTS * plan->frame.lanes;
   if (behind == 1 || !noted) return 0;
   if (task->emit != MS_EMIT_EACH || behind > MOST_BEHIND_SMALL_GROUPS) return MS_MOST_GROUP_BITS;
-  return behind > (variant->joiners ? variant->sightings : MS_MOST_SIGHTINGS) ? SMALL_GROUP_BITS
-                                                                              : 0;
+  int sightings = piped ? variant->sightings : MS_MOST_SIGHTINGS;
+  return behind > sightings ? SMALL_GROUP_BITS : 0;
 }
 
 /* A prefix is to be so many panels `behind`. Where teams of warps are to spare, each takes a list
@@ -52,7 +52,7 @@ static int choose_group_bits(const ms_task *task, int64_t behind, const ms_plan 
 static void choose_lists(const ms_task *task, int64_t behind, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   int64_t teams =
-      plan->variant.joiners ? 1 : plan->variant.threads / ms_round_up(frame->lanes, MS_WARP);
+      ms_is_piped(&plan->variant) ? 1 : plan->variant.threads / ms_round_up(frame->lanes, MS_WARP);
   int64_t lists = ms_clamp(teams, MS_FEWEST_LISTS, MS_MOST_LISTS) - 1;
   frame->group_bits = choose_group_bits(task, behind, plan);
   int64_t groups = ms_clamp(ms_divide_up(behind, 1 << frame->group_bits), 1, MOST_GROUPS);
@@ -89,7 +89,7 @@ void ms_chain_panels(const ms_task *task, const ms_tuning *tuning, ms_plan *plan
   place_entries(task, chains, NO_RING, plan);
   if (plan->scratch_bytes < allowed) return;
   int ring_bits = choose_ring_bits(task, chains, plan);
-  for (int tries = plan->variant.joiners ? MOST_DOUBLINGS : 0; tries > 0; tries--) {
+  for (int tries = ms_is_piped(&plan->variant) ? MOST_DOUBLINGS : 0; tries > 0; tries--) {
     ms_plan longer = *plan;
     place_ring(task, chains, ring_bits + 1, &longer);
     ring_bits += longer.scratch_bytes < allowed;

@@ -90,7 +90,7 @@ static bool suits_bulk(const ms_panel_draft *draft, const ms_operand *operand,
   const ms_task *task = draft->task;
   if (!draft->tuning.bulk || !(access->flags & MS_CHUNKED) || task->rows <= MOST_ROWS_WITHOUT_BULK)
     return false;
-  if (plan->variant.movers) return true;
+  if (ms_is_piped(&plan->variant)) return true;
   if (ms_slot_is_output(operand->slot) && ms_type_align(task->program->definition.accumulator) >= 4)
     return false;
   bool sooner = task->emit != MS_EMIT_EACH || ms_largest_element(task) % 2;

@@ -27,7 +27,7 @@ static bool has_narrow_elements(const ms_task *task) {
 }
 
 /* Given many sequences, ordinary blocks hardly wait. */
-static bool suits_pipeline(const ms_panel_draft *draft, const ms_variant *variant) {
+bool ms_suits_pipeline(const ms_panel_draft *draft, const ms_variant *variant) {
   const ms_task *task = draft->task;
   int least = draft->tuning.pipeline_bytes;
   if (!least || ms_input_bytes(task) < least || variant->one_run ||
@@ -99,10 +99,9 @@ static void share_warps(const ms_task *task, ms_plan *plan) {
     variant->sightings = 4;
 }
 
-bool ms_pipe_panels(ms_panel_draft *draft, ms_plan *plan) {
+void ms_pipe_panels(ms_panel_draft *draft, ms_plan *plan) {
   const ms_task *task = draft->task;
   ms_variant *variant = &plan->variant;
-  if (!suits_pipeline(draft, variant)) return false;
   draft->tuning = ms_tuning_for(&task->target, &task->program->overrides, 0, MS_PANELS_IN_PIPELINE);
   draft->gap_room = STRIP_ROWS * (MS_CHUNK_BYTES + MS_GAP_LEEWAY);
   variant->algorithm = MS_ALGORITHM_PIPELINE;
@@ -114,7 +113,6 @@ bool ms_pipe_panels(ms_panel_draft *draft, ms_plan *plan) {
   cut_strips(draft, plan);
   share_warps(task, plan);
   ms_place_panel_stages(draft, variant);
-  return true;
 }
 
 /* Its few movers keep up only through the engine, and its joiners know nothing of sequences. */

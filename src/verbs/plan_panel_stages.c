@@ -54,7 +54,7 @@ void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant) {
 int ms_panel_notes_bytes(const ms_task *task, const ms_variant *variant) {
   int words = (int)ms_divide_up((int64_t)variant->width * ms_accumulator_size(task), 4) +
               (task->rows > task->length || ms_task_is_segmented(task));
-  int header = ms_panel_bays(variant) > 1 ? PIPELINE_HEADER_BYTES : NOTES_HEADER_BYTES;
+  int header = ms_is_piped(variant) ? PIPELINE_HEADER_BYTES : NOTES_HEADER_BYTES;
   return header + ms_panel_note_count(variant) * words * 4;
 }
 
@@ -97,7 +97,7 @@ void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant) {
   if (stages.count) stages.level_bytes = variant->level_bytes = place_level_inputs(task, variant);
   int fixed = SLACK + MS_CHUNK_BYTES + stages.level_bytes + (variant->gapped ? draft->gap_room : 0);
   int notes = ms_panel_notes_bytes(task, variant);
-  int bays = ms_panel_bays(variant);
+  int bays = ms_is_piped(variant) ? MS_BAYS : 1;
   int spare = (draft->tuning.tile_bytes - notes) / bays - stages.count * (fixed + MS_CHUNK_BYTES);
   int narrowest = variant->warp_halo ? MS_WARP : variant->width;
   int elements = (int)ms_clamp(spare / (stages.bytes ? stages.bytes : 1), narrowest, INT32_MAX);

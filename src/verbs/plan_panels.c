@@ -164,7 +164,7 @@ static void complete_plan(const ms_panel_draft *draft, ms_plan *plan) {
 
 static bool take_pipeline(ms_panel_draft draft, ms_plan *plan) {
   ms_plan piped = *plan;
-  if (!ms_pipe_panels(&draft, &piped)) return false;
+  ms_pipe_panels(&draft, &piped);
   piped.variant.unroll = choose_unroll(draft.task, &piped.variant, draft.tuning.unroll);
   complete_plan(&draft, &piped);
   if (!ms_pipeline_works(draft.task, &piped)) return false;
@@ -178,5 +178,6 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   unstage_wider_result(&draft, &plan->variant);
   choose_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);
-  if (!take_pipeline(draft, plan)) complete_plan(&draft, plan);
+  if (ms_suits_pipeline(&draft, &plan->variant) && take_pipeline(draft, plan)) return;
+  complete_plan(&draft, plan);
 }

@@ -39,11 +39,6 @@ static inline int ms_panel_note_count(const ms_variant *variant) {
   return variant->threads * variant->notes;
 }
 
-/* The panels that a block has in shared memory at once. */
-static inline int ms_panel_bays(const ms_variant *variant) {
-  return variant->algorithm == MS_ALGORITHM_PIPELINE ? MS_BAYS : 1;
-}
-
 static inline bool ms_scans_one_long_sequence(const ms_task *task) {
   return task->emit == MS_EMIT_EACH && task->rows == task->length &&
          task->length >= MS_LEAST_RINGED_LENGTH;
@@ -69,8 +64,9 @@ bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan);
 
 /* ---- plan_panel_pipeline.c ---- */
 
-/* Settles the block and the strips anew, or else changes nothing. */
-bool ms_pipe_panels(ms_panel_draft *draft, ms_plan *plan);
+bool ms_suits_pipeline(const ms_panel_draft *draft, const ms_variant *variant);
+/* Settles the block and the strips anew. */
+void ms_pipe_panels(ms_panel_draft *draft, ms_plan *plan);
 bool ms_pipeline_works(const ms_task *task, const ms_plan *plan); /* once that is complete */
 
 /* ---- plan_panel_packs.c, _strips.c, _runs.c, _movers.c and _chains.c ---- */

@@ -98,7 +98,7 @@ MS_OPERANDS(MS_DEFINE_ACCESS)
 
 #define MS_LOAD(job, name, row, column) ms_read_##name(ms_address_##name(job, row, column))
 #define MS_STORE(job, name, row, column, value)                                                    \
-  (*(ms_type_##name *)ms_address_##name(job, row, column) = (value))
+  MS_SCATTER(ms_type_##name, ms_address_##name(job, row, column), value)
 
 MS_INLINE ms_inputs ms_inputs_at(const ms_job *job, ms_i64 row, ms_i64 column) {
   ms_inputs in = MS_ZERO(ms_inputs);

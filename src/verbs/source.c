@@ -231,6 +231,7 @@ ms_status ms_write_source(const ms_program *program, const ms_variant *variant, 
   define_options(source, variant);
   define_geometry(source, variant);
   append_part(source, "job.h");
+  append_part(source, "scatter.h");
   append_part(source, "operands.h");
   for (const char *const *part = PARTS[variant->algorithm]; *part; part++)
     append_part(source, *part);

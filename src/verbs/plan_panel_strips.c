@@ -45,10 +45,14 @@ void ms_share_columns(const ms_task *task, int64_t strips, int64_t unit, int64_t
   frame->span = (int)(frame->tile_columns + margin);
 }
 
-static void cut_aligned_strips(const ms_task *task, int64_t most, ms_plan *plan) {
+/* Each is whole sectors of the largest elements, and whole chunks of all that are staged. */
+static void cut_aligned_strips(const ms_panel_draft *draft, int64_t most, ms_plan *plan) {
+  const ms_task *task = draft->task;
   most = ms_power_of_two_below(most);
   int64_t unit = ms_clamp(MS_SECTOR_BYTES / ms_widest_unit(ms_largest_element(task)),
                           plan->variant.width, most);
+  for (int i = 0; i < draft->stages.count; i++)
+    unit = ms_clamp(MS_CHUNK_BYTES / ms_widest_unit(draft->stages.size[i]), unit, most);
   ms_share_columns(task, ms_divide_up(task->columns, most), unit, 0, &plan->frame);
 }
 
@@ -129,5 +133,5 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   else if (variant->gapped && !draft->writes_directly)
     cut_gapped_strips(task, most, plan);
   else
-    cut_aligned_strips(task, most, plan);
+    cut_aligned_strips(draft, most, plan);
 }

@@ -13,9 +13,12 @@ enum {
 enum { SHORT_ROWS = 128, SHORTER_ROWS = 80, BATCHED_ROWS = 48, SHORTEST_ROWS = 32 };
 enum { MOST_UNCUT_LENGTH = 128 /* of sequences in a batch */ };
 
-/* Only on a large array of long sequences does a ring keep the scratch small. */
+/* Only on a large array of long sequences does a ring keep the scratch small. But tall panels of
+ * large elements of bytes would have too few columns. */
 static bool may_be_short(const ms_task *task) {
-  return (task->rows == task->length || task->length >= MS_LEAST_RINGED_LENGTH) &&
+  bool bulky = task->emit == MS_EMIT_EACH && ms_accumulates_bytes(task) &&
+               ms_accumulator_size(task) > MS_SECTOR_BYTES;
+  return (task->rows == task->length || task->length >= MS_LEAST_RINGED_LENGTH || bulky) &&
          ms_input_bytes(task) >= (int64_t)LEAST_RINGED_BYTES * task->target.processors;
 }
 
@@ -83,6 +86,11 @@ static int place_level_inputs(const ms_task *task, ms_variant *variant) {
   return (int)ms_round_up(bytes, widest);
 }
 
+static int count_bays(const ms_variant *variant) {
+  if (ms_is_piped(variant)) return MS_BAYS;
+  return variant->tall ? MS_TALL_BAYS : 1;
+}
+
 /* Where stages lie is compiled in, so it must not depend on the shape of the panel. */
 void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant) {
   const ms_task *task = draft->task;
@@ -97,7 +105,7 @@ void ms_place_panel_stages(ms_panel_draft *draft, ms_variant *variant) {
   if (stages.count) stages.level_bytes = variant->level_bytes = place_level_inputs(task, variant);
   int fixed = SLACK + MS_CHUNK_BYTES + stages.level_bytes + (variant->gapped ? draft->gap_room : 0);
   int notes = ms_panel_notes_bytes(task, variant);
-  int bays = ms_is_piped(variant) ? MS_BAYS : 1;
+  int bays = count_bays(variant);
   int spare = (draft->tuning.tile_bytes - notes) / bays - stages.count * (fixed + MS_CHUNK_BYTES);
   int narrowest = variant->warp_halo ? MS_WARP : variant->width;
   int elements = (int)ms_clamp(spare / (stages.bytes ? stages.bytes : 1), narrowest, INT32_MAX);

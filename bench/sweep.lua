@@ -5,23 +5,14 @@
 --                                    [operators] [reductions] [compactions] [maps]
 package.path = arg[0]:gsub("[^/]*$", "") .. "../?.lua;" .. package.path
 local ms = require "moonstride"
+local elements = require "bench.elements"
 local jobs = require "bench.jobs"
 local measure = require "bench.measure"
 local random_shapes = require "bench.random_shapes"
 local survey = require "bench.survey"
 
 local GIBIBYTE = 2 ^ 30
-
-local WORDS = { ms.u64, ms.u32, ms.u16, ms.u8 }
-
----A vector of the widest integers that fill `size` bytes.
-local function type_of_size(size)
-  for _, word in ipairs(WORDS) do
-    if size % word.size == 0 then
-      return ms.vector(word, math.floor(size / word.size)), word
-    end
-  end
-end
+local type_of_size = elements.type_of_size
 
 ---Times a scan with `op`, whose result `check(out, x)` then sees.
 local function seconds_to_scan(op, shape, axis, T, check)
@@ -45,19 +36,6 @@ local function seconds_to_sum(shape, axis, T, word)
   end)
 end
 
----A sum can go part by part, and this cannot: the latest element whose first part is odd.
-local function fill(earlier, later) return later[1] % 2 == 1 and later or earlier end
-
----Nor can this, which also computes every part: a sum, but of the first part an exclusive or.
-local function mixer_of(T)
-  return function(earlier, later)
-    local result = T()
-    for i = 2, #result do result[i] = earlier[i] + later[i] end
-    result[1] = ms.bit.bxor(earlier[1], later[1])
-    return result
-  end
-end
-
 local function seconds_to_apply(op, shape, axis, T)
   return seconds_to_scan(op, shape, axis, T, function(out, x)
     measure.expect_recurrence(function(previous, result, step)
@@ -74,9 +52,8 @@ local function report(label, seconds, bytes)
 end
 
 local function sweep_splits(T, extents)
-  local elements = GIBIBYTE / T.size
   for _, extent in ipairs(extents) do
-    local other = math.floor(elements / extent)
+    local other = math.floor(GIBIBYTE / T.size / extent)
     for _, shape in ipairs { { extent, other }, { other, extent } } do
       for axis = 1, 2 do
         local label = ("%s (%d, %d), axis %d"):format(T.name, shape[1], shape[2], axis)
@@ -180,13 +157,13 @@ function sweeps.smaller() sweep_grid(FEW_SIZES, GIBIBYTE / 4, SMALLER_CELLS) end
 function sweeps.whole()
   local SIZES = { 3, 5, 7, 13, 24, 33, 55, 64, 101, 128, 256 }
   sweep_grid(SIZES, GIBIBYTE / 4, SMALLER_CELLS, function(shape, axis, T)
-    return seconds_to_apply(fill, shape, axis, T)
+    return seconds_to_apply(elements.fill, shape, axis, T)
   end)
 end
 
 function sweeps.mixed()
   sweep_grid({ 3, 7, 13, 33, 55 }, GIBIBYTE / 4, SMALLER_CELLS, function(shape, axis, T)
-    return seconds_to_apply(mixer_of(T), shape, axis, T)
+    return seconds_to_apply(elements.mixer_of(T), shape, axis, T)
   end)
 end
 

@@ -22,6 +22,7 @@ typedef struct ms_step {
 /* A panel joins lists of totals. See panel_lookback.cuh. */
 enum { MS_MOST_LISTS = 4, MS_MOST_AWAITED = 30 };
 enum { MS_BAYS = 3 /* the panels that a block has at once in pipeline.cu */ };
+enum { MS_TALL_BAYS = 2 /* likewise in panel_tall.cuh */ };
 
 /* The start of every kernel's argument. Operands and captures follow it. */
 typedef struct ms_frame {
@@ -42,17 +43,18 @@ typedef struct ms_frame {
   unsigned *fault_gate;
   unsigned long long *fault_report;
   unsigned long long fault_messages; /* the host's address of their table */
-  /* For panels. Tiles of short sequences use `packs`, `lanes` and `run` alike, and `span` for the
-   * elements that each stage has room for. Small tiles and patches use some of them too. */
+  /* For panels. Tiles of short sequences use `gap`, `lanes` and `run` alike, and `span` for the
+   * elements that each stage has room for. Small tiles and serial.cu use some of them too. */
   ms_divisor band_rows;
   int span;  /* the columns that a panel has room for */
   int halo;  /* how many of them overlap the next strip */
-  int gap;   /* the least after each row, if MS_GAPPED: a multiple of 16 bytes */
+  int gap;   /* the least after each row, if MS_GAPPED; in a panel, whole chunks */
   int packs; /* of MS_WIDTH columns, in the span */
   int lanes; /* the threads for each run: one for each pack, and perhaps idle ones */
   int run;   /* the rows in one */
   int reach; /* the most runs that share a sequence, or 0 if each has whole ones */
   int cuts;  /* if not 0, each sequence is cut into so many runs of its own */
+  int step;  /* the rows in each panel of a tile, if MS_TALL */
   int phase; /* the first row that starts an aligned pack, in short sequences */
   int lead;  /* the most packs that one of those is ahead of another: a power of two, less 1 */
   int group_bits, lag, lists, list_length, ring_bits; /* see panel_lookback.cuh */

@@ -9,7 +9,8 @@ struct PanelNotes : NoteBoard<MS_THREADS * MS_NOTES> {
   ms_u64 arrival;
   unsigned number;
 };
-static_assert(MS_STAGE_BYTES + sizeof(PanelNotes) <= MS_SHARED_BYTES, "the plan reserves them");
+constexpr int BAYS_BYTES = (MS_TALL ? MS_TALL_BAYS : 1) * MS_STAGE_BYTES;
+static_assert(BAYS_BYTES + sizeof(PanelNotes) <= MS_SHARED_BYTES, "the plan reserves them");
 
 struct PanelScan {
   const ms_job &job;
@@ -24,7 +25,9 @@ struct PanelScan {
         run(small_quotient(thread_number(), lanes)), pack(thread_number() - run * lanes),
         lane(job, context, tile, run, pack) {}
 
-  MS_DEVICE int runs() const { return small_quotient(tile.rows - 1, job.frame.run) + 1; }
+  MS_DEVICE int runs() const {
+    return MS_TALL ? 1 : small_quotient(tile.rows - 1, job.frame.run) + 1;
+  }
 
   // Without groups, the first list is always empty, and needs no room.
   MS_DEVICE int note_of(int list, int pack) const {
@@ -135,8 +138,10 @@ struct PanelScan {
     lane.walk<true>(walkers);
   }
 
-  MS_DEVICE void reduce() const {
-    OpenTotal own = total_run<true>({});
+  MS_DEVICE void reduce(unsigned &turn) const {
+    OpenTotal own =
+        MS_TALL ? total_tall_tile(job, context, tile, &notes.arrival, turn) : total_run<true>({});
+    if (MS_TALL) lane.tail = Note::of(own.closed()); // its sequence can end only where it does
     if (!joins_runs()) return;
     join_runs(own);
     Note above = note_above();
@@ -156,19 +161,6 @@ struct PanelScan {
 MS_DEVICE void await_stage() {
   if (STORES_IN_BULK) bulk_await_stores<0>();
   __syncthreads();
-}
-
-MS_DEVICE void await_panel(const ms_job &job, const Tile &tile, ms_u64 *arrival, unsigned turn) {
-  await_fetches();
-  __syncthreads();
-  if constexpr (LOADS_IN_BULK) {
-    if (threadIdx.x == 0) bulk_expect(arrival, 0); // all the parts have been announced
-    bulk_await_fetches(arrival, turn);
-  }
-  if (MS_RAGGED && MS_GAPPED && tile.columns % MS_WIDTH) {
-    complete_panel(job, tile, threadIdx.x, tile.rows, MS_THREADS);
-    __syncthreads();
-  }
 }
 
 MS_DEVICE void store_panel(const ms_job &job, const Tile &tile) {
@@ -207,14 +199,14 @@ MS_DEVICE void scan_panels(const ms_job &job, ms_context &context, PanelNotes &n
     await_stage();
     unsigned number = notes.number;
     if (number >= frame.tiles) break;
-    Tile tile = tile_of(frame, number);
-    request_panel(job, tile, &notes.arrival);
+    Tile tile = tile_of(frame, number), first = panel_of(frame, tile, 0);
+    request_panel(job, first, &notes.arrival);
     prefetch_after(job, number);
     if (frame.scratch && threadIdx.x < 32) plan_errands(frame, tile, notes.errands);
     if (frame.receipts) await_receipts(frame, tile, number);
-    await_panel(job, tile, &notes.arrival, turn++);
+    await_panel(job, first, &notes.arrival, turn++);
     if constexpr (ONLY_ENDS_MATTER)
-      PanelScan(job, context, tile, notes).reduce();
+      PanelScan(job, context, tile, notes).reduce(turn);
     else
       PanelScan(job, context, tile, notes).scan();
     store_panel(job, tile);
@@ -228,7 +220,7 @@ extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
     ms_kernel(const __grid_constant__ ms_job job) {
   using namespace ms;
   ms_context context = ms_start_kernel(&job);
-  PanelNotes &notes = *(PanelNotes *)(shared_memory() + MS_STAGE_BYTES);
+  PanelNotes &notes = *(PanelNotes *)(shared_memory() + BAYS_BYTES);
   if (LOADS_IN_BULK && threadIdx.x == 0) bulk_prepare(&notes.arrival);
   if constexpr (MS_ONE_RUN)
     walk_panels(job, context, notes);

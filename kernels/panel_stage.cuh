@@ -176,7 +176,7 @@ template <class Operand> struct PanelStage {
   template <bool LOADING> MS_DEVICE void move_chunks(Reach reach, ms_u64 *arrival = nullptr) const {
     if constexpr (IS<Operand, MS_BULK>)
       move_in_bulk<LOADING>(reach, arrival);
-    else if constexpr (FLAT || MS_ONE_RUN)
+    else if constexpr (FLAT || MS_ONE_RUN || MS_TALL)
       move_chunks_along<LOADING>(reach);
     else
       move_chunks_down<LOADING>(reach);
@@ -360,6 +360,20 @@ MS_DEVICE void prefetch_after(const ms_job &job, unsigned number) {
 MS_DEVICE void complete_panel(const ms_job &job, const Tile &tile, int row, int end, int step) {
 #define MS_COMPLETE_PACKS(name) PanelStage<operand::name>(job, tile).complete_packs(row, end, step);
   MS_READ_OPERANDS(MS_COMPLETE_PACKS)
+}
+
+// Where the whole block moves it.
+MS_DEVICE void await_panel(const ms_job &job, const Tile &tile, ms_u64 *arrival, unsigned turn) {
+  await_fetches();
+  __syncthreads();
+  if constexpr (LOADS_IN_BULK) {
+    if (threadIdx.x == 0) bulk_expect(arrival, 0); // all the parts have been announced
+    bulk_await_fetches(arrival, turn);
+  }
+  if (MS_RAGGED && MS_GAPPED && tile.columns % MS_WIDTH) {
+    complete_panel(job, tile, threadIdx.x, tile.rows, MS_THREADS);
+    __syncthreads();
+  }
 }
 
 MS_DEVICE void send_panel(const ms_job &job, const Tile &tile) {

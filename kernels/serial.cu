@@ -74,7 +74,7 @@ struct Sequences {
     }
   }
 
-  // Ragged packs give results that are still aligned in some sequences, such as the only one.
+  // Ragged packs may still give results that are aligned.
   template <class Output> MS_DEVICE void store_results() const {
     Pack<Output, MS_WIDTH> results;
     MS_EACH_COLUMN (i)
@@ -133,16 +133,25 @@ MS_DEVICE Place place_thread(const ms_frame &frame) {
           across * frame.packs + threadIdx.x - (line - turn) * frame.lanes};
 }
 
+// Ragged packs may set off early, to where their results are aligned. Those at the ends of a row
+// overlap their neighbours, and give some of the same results again.
+MS_DEVICE ms_i64 first_column(const ms_job &job, ms_i64 row, ms_i64 strip) {
+  ms_i64 column = strip * MS_WIDTH;
+#if MS_RAGGED
+  unsigned early = (ms_u64)operand::y0::address(job, row, 0) / operand::y0::SIZE & job.frame.lead;
+  column = ms_least(strip ? column - early : 0, job.frame.columns - MS_WIDTH);
+#endif
+  return column;
+}
+
 } // namespace ms
 
 extern "C" __global__ void __launch_bounds__(MS_THREADS, MS_BLOCKS)
     ms_kernel(const __grid_constant__ ms_job job) {
   ms_context context = ms_start_kernel(&job);
   auto [band, strip] = ms::place_thread(job.frame);
-  // A ragged row's last pack overlaps the one before, and gives some of the same results again.
-  ms_i64 column = strip * MS_WIDTH;
-  if (MS_RAGGED) column = ms_least(column, job.frame.columns - MS_WIDTH);
-  ms::Sequences sequences{job, context, band * job.frame.length.value, column};
+  ms_i64 row = band * job.frame.length.value;
+  ms::Sequences sequences{job, context, row, ms::first_column(job, row, strip)};
   bool real = band < job.frame.bands && (!MS_PATCHED || strip < job.frame.strips.value);
 #if MS_REDUCES
   if (real) sequences.reduce<ms::operand::y0>();

@@ -32,7 +32,8 @@ struct ShortScan {
 #pragma unroll
       for (int i = 0; i < ROWS * MS_WIDTH; i++) {
         int down = i / MS_WIDTH, across = i % MS_WIDTH;
-        ms_place at = {tile.row + start + position + down, column + across, first && !down, false};
+        ms_place at = {tile.row + start + position + down, tile.column + column + across,
+                       first && !down, false};
         packs[pack].set_outputs(i, ms_walk(&context, &job, &walkers.column[across],
                                            packs[pack].inputs(i),
                                            packs[pack].template marks<ms_marks>(i), at, true));
@@ -82,7 +83,8 @@ struct ShortScan {
     MS_EACH_COLUMN (i) {
       if constexpr (MS_REDUCES) results.item[i] = ms_after(&context, row.value[i], {}).y0;
 #if MS_HAS_FINALS
-      MS_STORE(&job, finals, tile.row + sequence * tile.length, column + i, row.value[i]);
+      MS_STORE(&job, finals, tile.row + sequence * tile.length, tile.column + column + i,
+               row.value[i]);
 #endif
     }
     if constexpr (MS_REDUCES) y0.store(sequence, column, results);
@@ -100,7 +102,7 @@ struct ShortScan {
   }
 
   MS_DEVICE void walk_all() const {
-    unsigned packs = MS_HAS_COLUMNS ? job.frame.packs : 1, count = tile.sequences * packs;
+    unsigned packs = (unsigned)tile.columns / MS_WIDTH, count = tile.sequences * packs;
     unsigned lanes = MS_ONE_RUN ? 1 : job.frame.lanes, shift = __ffs(lanes) - 1;
     unsigned own = MS_ONE_RUN ? 0 : lane() >> shift; // whole warps must join
 #pragma unroll 1
@@ -123,17 +125,26 @@ struct ShortScan {
   }
 };
 
+MS_DEVICE ShortTile short_tile(const ms_frame &frame) {
+  int length = MS_RUN ? MS_RUN : (int)frame.length.value;
+  if (MS_GAPPED) {
+    ms_i64 band = ms_quotient(blockIdx.x, &frame.strips);
+    ms_i64 column = (blockIdx.x - band * frame.strips.value) * frame.tile_columns;
+    return {band * length, 1, length, (int)ms_least(frame.tile_columns, frame.columns - column),
+            column};
+  }
+  ms_i64 row = blockIdx.x * frame.tile_rows;
+  return {row, (int)small_quotient(ms_least(frame.tile_rows, frame.rows - row), length), length,
+          MS_HAS_COLUMNS ? (int)frame.columns : 1};
+}
+
 } // namespace ms
 
 extern "C" __global__ void __launch_bounds__(MS_THREADS)
     ms_kernel(const __grid_constant__ ms_job job) {
   using namespace ms;
-  const ms_frame &frame = job.frame;
   ms_context context = ms_start_kernel(&job);
-  ms_i64 row = blockIdx.x * frame.tile_rows;
-  int length = MS_RUN ? MS_RUN : (int)frame.length.value;
-  ShortTile tile = {row, (int)small_quotient(ms_least(frame.tile_rows, frame.rows - row), length),
-                    length, MS_HAS_COLUMNS ? (int)frame.columns : 1};
+  ShortTile tile = short_tile(job.frame);
   ShortScan{job, context, tile}.scan();
   ms_report_fault(&job, &context);
 }

@@ -3,21 +3,27 @@
 // It lies row by row with no gaps. One piece of memory (MS_FLAT) moves as it lies, even if its rows
 // run backwards (MS_MIRRORED). Other views move element by element. A scan's result takes the stage
 // of an input that lies as it does. Every thread of the block calls `move`.
+//
+// A reduction's tile may instead be a strip of one wide sequence (MS_GAPPED). Each row of an
+// operand that is MS_FLAT is then a piece of its own, and is followed by a gap that keeps the next
+// aligned.
 
 namespace ms {
 
 struct ShortTile {
   ms_i64 row;
   int sequences, length, columns;
+  ms_i64 column;
 };
 
 // A reduction's result has a row for each sequence, rather than for each position.
 template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   static constexpr int SIZE = Operand::SIZE, UNIT = Operand::UNIT;
   static constexpr bool MIRRORED = IS<Operand, MS_MIRRORED>;
+  static constexpr bool GAPPED = MS_GAPPED && IS<Operand, MS_FLAT> && !BY_SEQUENCE;
   // Lone elements are read as the aligned words that hold them, where nothing writes beside them.
-  static constexpr bool READS_AROUND = MS_REDUCES && IN_WORDS<typename Operand::Item> &&
-                                       IS<Operand, MS_STAGED> && SIZE > 4 && SIZE % 4 != 0;
+  static constexpr bool READS_AROUND =
+      MS_REDUCES && IS<Operand, MS_STAGED> && SIZE > 4 && SIZE % 4 != 0;
 
   const ms_job &job;
   const ShortTile &tile;
@@ -35,10 +41,18 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   }
 
   MS_DEVICE char *global(int row, int column) const {
-    return Operand::address(job, tile.row + row * (BY_SEQUENCE ? tile.length : 1), column);
+    return Operand::address(job, tile.row + row * (BY_SEQUENCE ? tile.length : 1),
+                            tile.column + column);
+  }
+
+  // The gap leaves room for the whole chunks that hold a row.
+  MS_DEVICE int pitch() const {
+    int least = tile.columns * SIZE + job.frame.gap;
+    return least + (unsigned)(Operand::row_stride(job) - least) % MS_CHUNK_BYTES;
   }
 
   MS_DEVICE char *shared(int row, int column) const {
+    if (GAPPED) return shared_pointer(origin + row * pitch() + column * SIZE);
     return shared_pointer(origin +
                           ((MIRRORED ? rows - 1 - row : row) * tile.columns + column) * SIZE);
   }
@@ -54,8 +68,23 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
     }
   }
 
+  // Chunks take in their neighbours' bytes, but none from outside the array.
+  MS_DEVICE void load_rows() const {
+    const ms_frame &frame = job.frame;
+    bool inner = (tile.row && tile.row + rows < frame.rows) ||
+                 (tile.column && tile.column + tile.columns + MS_CHUNK_BYTES <= frame.columns);
+#pragma unroll 1
+    for (int row = 0; row < rows; row++) {
+      Slab slab = {lowest + row * Operand::row_stride(job), shared(row, 0),
+                   (unsigned)tile.columns * SIZE};
+      inner ? slab.load_around() : slab.move<true>();
+    }
+  }
+
   template <bool LOADING> MS_DEVICE void move() const {
-    if constexpr (IS<Operand, MS_FLAT>)
+    if constexpr (GAPPED)
+      load_rows();
+    else if constexpr (IS<Operand, MS_FLAT>)
       Slab{lowest, image, (unsigned)rows * tile.columns * SIZE}.move<LOADING>();
     else if constexpr (IS<Operand, MS_STAGED>)
       move_elements<LOADING>();
@@ -90,8 +119,8 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
         if constexpr (IS<Operand, MS_STAGED>)
           load_words<UNIT>(pack.item[i], shared(row + down, across));
         else
-          pack.item[i] =
-              read_unstaged<Operand>(job, tile.row + row + down, position + down, across);
+          pack.item[i] = read_unstaged<Operand>(job, tile.row + row + down, position + down,
+                                                tile.column + across);
       }
     }
   }

@@ -22,6 +22,16 @@ struct Slab {
       *(Word<BYTES> *)(shared + byte) = *(const Word<BYTES> *)(global + byte);
   }
 
+  // Loads the whole chunks that hold it. Every thread of the block calls.
+  MS_DEVICE void load_around() const {
+    unsigned skew = (unsigned)(ms_u64)global % MS_CHUNK_BYTES;
+    Slab chunks = {global - skew, shared - skew};
+#pragma unroll 2
+    for (unsigned byte = threadIdx.x * MS_CHUNK_BYTES; byte < skew + bytes;
+         byte += MS_THREADS * MS_CHUNK_BYTES)
+      chunks.move_unit<MS_CHUNK_BYTES, true>(byte);
+  }
+
   // Every thread of the block calls. The chunks start at a sector, so that no two warps write the
   // same one.
   template <bool LOADING> MS_DEVICE void move() const {

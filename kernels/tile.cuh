@@ -48,7 +48,7 @@ MS_DEVICE unsigned draw_tile(const ms_frame &frame, unsigned turn) {
 // Where a row of a tile lies in its sequence. Equivalent forms can make ptxas move a panel's
 // arithmetic to the uniform instructions, which costs up to 5 points of speed.
 MS_DEVICE ms_i64 position_of(const ms_frame &frame, const Tile &tile, int row) {
-  if (MS_BATCHED) return ms_leftover(tile.row + row, &frame.length);
+  if (MS_BATCHED || MS_TALL) return ms_leftover(tile.row + row, &frame.length);
   return (MS_STARTS_SHORT ? tile.row : tile.band * frame.tile_rows) + row;
 }
 

@@ -71,6 +71,12 @@ local CALLS = {
   ["a reduction of many sequences side by side"] = function()
     return ms.reduce, ms.ops.add, zeros({ 600, 30, 1001 }, ms.i8), { axis = 2 }
   end,
+  ["a reduction down enough rows for tall tiles"] = function()
+    return ms.reduce, ms.ops.max, zeros({ 40000, 2503 }, ms.u8), { axis = 1 }
+  end,
+  ["a reduction of a few wide rows of an odd size"] = function()
+    return ms.reduce, "b[1] > 0 and b or a", zeros({ 3, 9001 }, ms.vector(ms.u8, 7)), { axis = 1 }
+  end,
   ["a reduction of short rows"] = function()
     return ms.reduce, math.max, zeros({ 900, 200 }, ms.i16), { axis = 2 }
   end,

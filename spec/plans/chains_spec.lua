@@ -59,7 +59,7 @@ describe("tiles that look back", function()
   })
   case("restart such totals", {
     plan = { "through shared memory", "1 chain.*end to end" },
-    call = paths.reduce(ms.vector(u8, 45), { 3, rows(u8, 3 * 45) }),
+    call = scan(ms.vector(u8, 45), { rows(u8, 3001 * 45), 3001 }, { axis = 2 }),
   })
   case("post totals too large for registers", {
     plan = { "1 chain" },

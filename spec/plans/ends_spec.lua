@@ -48,3 +48,16 @@ describe("a panel's reduction is walked once", function()
     reduce(u32, { 3, 301, 67 }, { init = 7 }))
   case("where one sequence takes many panels", { "1 chain" }, reduce(u8, { 1, 20011, 301 }))
 end)
+
+-- Results lie at every offset in a word, with gaps between them that must stay as they were.
+describe("a result of many narrow parts is stored in words", function()
+  local case = paths.declarer_of("threads across the columns", it, pending)
+
+  for _, each in ipairs { { u8, 5 }, { u8, 6 }, { u8, 7 }, { u8, 10 }, { u8, 27 }, { u16, 5 } } do
+    local T = ms.vector(each[1], each[2])
+    case(("by a reduction of %s"):format(tostring(T)), { "none waits" },
+      reduce(T, { 7, 41, 301 }, { to = { strides = { 905, 3 } } }))
+  end
+  case("as the final value of a scan", {},
+    scan(ms.vector(u8, 13), { 7, 41, 301 }, { axis = 2, final = true }))
+end)

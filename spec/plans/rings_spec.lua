@@ -23,7 +23,8 @@ describe("chains that go round a ring", function()
         ms.index(1),
       }):reshape { -1 }:slice(1, 1, total):reshape(shape)
       options.axis, options.check = 2, false
-      return options.final and ms.scan or ms.reduce, paths.operator(options.type), x, options
+      local operator = options.type == ms.f64 and ms.ops.add or paths.operator(options.type)
+      return options.final and ms.scan or ms.reduce, operator, x, options
     end
   end
 
@@ -33,8 +34,8 @@ describe("chains that go round a ring", function()
     scan_of_bytes({ tall(1301 * 96), 1301, 96 }, { type = ms.u64, final = true }))
   case("hold sequences side by side", { "side by side" },
     scan_of_bytes({ 3, tall(3 * 901), 901 }, { type = u8, final = true }))
-  case("reduce to a wider type, in strips", { "%d chains" },
-    scan_of_bytes({ 1, tall(2000), 2000 }, { type = u32 }))
+  case("reduce to floats, in strips", { "%d chains" },
+    scan_of_bytes({ 1, tall(2000), 2000 }, { type = ms.f64 }))
   case("reduce whole rows in blocks of more warps", { "1 chain", "384 threads" },
     scan_of_bytes({ 1, tall(521), 521 }, { type = ms.u64 }))
   case("hand their results on", { "hands its result" },

@@ -31,16 +31,34 @@ describe("a reduction of a few ragged rows", function()
 
   -- The results are aligned, off alignment, or apart.
   for _, each in ipairs {
-    { u8, 2, "8" }, { u8, 3, "8", { skip = 4 } }, { u8, 13, "8", { strides = { 1, 2 } } },
-    { u16, 2, "4" }, { u16, 5, "4", { skip = 1 } },
+    { u8, 16, "8" }, { u8, 17, "8", { skip = 4 } }, { u8, 29, "8", { strides = { 1, 2 } } },
+    { u16, 16, "4" }, { u16, 21, "4", { skip = 1 } },
   } do
     local T, length, width = each[1], each[2], each[3]
     case(("reads %d rows of %s as words"):format(length, tostring(T)), {
       plan = { SERIAL, "x0:.*shifted", ("rows by %s columns\n"):format(width) },
       call = paths.reduce(T, { 1, length, 40003 },
-        { reverse = length == 3, from = { skip = 1 }, to = each[4] }),
+        { reverse = length == 17, from = { skip = 1 }, to = each[4] }),
     })
   end
+end)
+
+-- Each sequence's results start at another place in a chunk.
+describe("a reduction of many short ragged sequences aligns its results", function()
+  local case = paths.declarer_of(SERIAL, it, pending)
+
+  for _, each in ipairs {
+    { u8, 17, 2003, "8" }, { u8, 21, 2004, "8" }, { u16, 19, 1502, "4" }, { u32, 2, 3101, "4" },
+    { u32, 9, 702, "4" },
+  } do
+    local T, length, columns, width = each[1], each[2], each[3], each[4]
+    case(("in %d rows of %d of %s"):format(length, columns, tostring(T)),
+      { ("rows by %s columns\n"):format(width) },
+      paths.reduce(T, batch(T, length, columns), { reverse = length == 21, to = { skip = 1 } }))
+  end
+  case("where they are wider", {}, function(maker)
+    return ms.reduce, ms.ops.add, maker:view(u8, batch(u8, 17, 2001)), { axis = 2 }
+  end)
 end)
 
 describe("many sequences", function()
@@ -48,8 +66,8 @@ describe("many sequences", function()
 
   -- A length of 65 leaves one row over, and 64 none.
   for _, each in ipairs {
-    { u8, 65, 1024, "16" }, { u8, 64, 500, "4" }, { u32, 51, 301, "1" }, { u32, 67, 100, "4" },
-    { ms.vector(u32, 12), 70, 9, "1" },
+    { u8, 65, 1024, "16" }, { u8, 64, 500, "8" }, { u32, 51, 301, "4" }, { u32, 67, 100, "4" },
+    { ms.u64, 51, 301, "1" }, { ms.vector(u32, 12), 70, 9, "1" },
   } do
     local T, length, columns, width = each[1], each[2], each[3], each[4]
     case(("are reduced as %d by %d of %s"):format(length, columns, tostring(T)), {

@@ -29,7 +29,8 @@ describe("a reduction of short sequences", function()
     { u32, 3, nil, "1 thread" }, { u32, 100, nil, "4 threads" }, { u32, 5001, nil, "32 threads" },
     { u8, 20, nil, "1 thread" }, { u8, 1001, nil, "4 threads" }, { u16, 512, nil, "%d threads" },
     { u8, 9, 12, "1 thread" }, { u16, 333, 3, "%d threads" }, { u64, 2, 1000, "1 thread" },
-    { ms.vector(u8, 45), 31, nil, "%d threads" }, { ms.vector(u64, 8), 40, 2, "%d threads" },
+    { ms.vector(u8, 13), 31, nil, "%d threads" }, { ms.vector(u8, 45), 4, nil, "1 thread" },
+    { ms.vector(u64, 8), 40, 2, "%d threads" },
   } do
     local T, length, columns, threads = row[1], row[2], row[3], row[4]
     case(("takes %d rows of %d elements of %d bytes"):format(length, columns or 1, T.size), {
@@ -253,4 +254,43 @@ describe("sequences of a few lone bytes", function()
       return ms.scan, ms.ops.max, maker:view(ms.i8, batch(u8, 7)), { axis = 2 }
     end,
   })
+end)
+
+describe("a reduction of a few wide, unaligned rows takes strips", function()
+  local case = paths.declarer_of("has a gap", it, pending)
+  local Seven = ms.vector(u8, 7)
+
+  -- Rows start at every place in a chunk, and the last strip is the narrowest.
+  for _, row in ipairs {
+    { Seven, 5, 3, 4837 }, { ms.vector(u8, 37), 1, 2, 6019 }, { ms.vector(u8, 27), 4, 7, 256 },
+    { ms.vector(u16, 31), 3, 15, 77 }, { ms.vector(u8, 5), 1, 9, 20001 }, { u8, 3, 2, 60019 },
+    { u8, 1, 13, 40004 }, { u16, 2, 5, 14658 }, { ms.vector(u64, 5), 3, 2, 702 },
+  } do
+    local T, shape = row[1], { row[2], row[3], row[4] }
+    for _, reverse in ipairs { false, true } do
+      case(("of %s in %s%s"):format(tostring(T), table.concat(shape, " by "), way(reverse)),
+        { SHORT, "x0:.*in aligned chunks" },
+        reduce(T, shape, { reverse = reverse, from = { skip = 1 }, to = { skip = 2 } }))
+    end
+  end
+  case("in packs of aligned bytes, to a wider type", { SHORT, "x0:.*neighbours together" },
+    function(maker)
+      return ms.reduce, ms.ops.add, maker:view(ms.i8, { 3, 5, 40004 }), { axis = 2 }
+    end)
+  case("into a view with gaps", { SHORT, "y0:.*1 byte at a time" },
+    reduce(Seven, { 3, 4, 3001 }, { to = { strides = { 6005, 2 } } }))
+  case("beside narrower inputs, views and positions", { SHORT }, function(maker)
+    local shape = { 3, 5, 3001 }
+    local inputs = {
+      maker:view(Seven, shape), maker:view(u8, shape), maker:view(u16, { 3001 }),
+      maker:view(u8, shape, { strides = { 30011, 6002, 2 } }), ms.index(2), ms.index(3),
+    }
+    return ms.reduce, paths.operator(u32), inputs, {
+      axis = 2, type = u32, before = "a[7] * b + c ~ d + e * f", check = false,
+      init = maker:view(u32, { 3, 3001 }),
+    }
+  end)
+  case("of elements that are kept in words", { SHORT, "kept in words" }, function(maker)
+    return ms.reduce, "b[2] > a[2] and b or a", maker:view(Seven, { 3, 4, 3001 }), { axis = 2 }
+  end)
 end)

@@ -247,7 +247,17 @@ case("a reduction of ragged rows of bytes", function(device)
 end)
 
 case("a reduction of a few ragged rows", function(device)
-  return ms.reduce(ms.ops.max, data(device, { 3, 5003 }, ms.u8), { axis = 1 })
+  return ms.reduce(ms.ops.max, data(device, { 17, 5003 }, ms.u8), { axis = 1 })
+end)
+
+case("fewer such rows, in strips", function(device)
+  local x = data(device, { 3, 3, 20003 }, ms.u8)
+  return ms.reduce(ms.ops.max, x, { axis = 2 }), ms.sum(x, { axis = 2, reverse = true })
+end)
+
+case("a reduction in tall tiles", function(device)
+  local rows = os.getenv("MS_EMULATOR_ARCHITECTURE") and 1501 or 40001
+  return ms.sum(ms.full({ rows, 2503 }, 3, ms.u8, { device = device }), { axis = 1, type = ms.u8 })
 end)
 
 case("odd rows of bytes, as words in one stage", function(device)
@@ -296,6 +306,7 @@ case("packs in words, cut short", chosen(ms.scan, { 1, 601, 133 }, 5))
 case("strips of packs in words", chosen(ms.scan, { 1, 301, 601 }, 5))
 case("lone elements in words", chosen(ms.scan, { 1, 4001, 37 }, 7))
 case("short rows of elements in words, reduced", chosen(ms.reduce, { 999, 17 }, 19))
+case("results of an odd size, from panels", chosen(ms.reduce, { 3, 41, 301 }, 19))
 
 case("a reduction of odd rows of bytes", function(device)
   return ms.reduce(ms.ops.add, data(device, { 601, 127 }, ms.u8), { axis = 2 })

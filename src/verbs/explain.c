@@ -88,6 +88,7 @@ static void describe_chains(ms_text *text, const ms_plan *plan) {
   const ms_frame *frame = &plan->frame;
   if (frame->halo) ms_text_format(text, "strips overlap by %d columns\n", frame->halo);
   if (variant->one_run) ms_text_format(text, "each thread takes all the rows\n");
+  if (variant->tall) ms_text_format(text, "each is loaded %d rows at a time\n", frame->step);
   if (!plan->scratch_bytes) {
     ms_text_format(text, "%s whole sequences, so none waits\n",
                    variant->descends ? "blocks descend strips of" : "tiles hold");

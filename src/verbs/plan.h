@@ -36,6 +36,7 @@ typedef struct ms_variant {
   bool has_columns, batched, interleaved, relayed, windowed, holds, exclusive, empty, anchored,
       init_value, carry_value, identity, gapped, ragged, one_run, descends, reads_around, patched,
       passes_as_warps;
+  bool tall;         /* see kernels/panel_tall.cuh */
   bool widens_bytes; /* see ms_running in kernels/walker.h */
   bool in_words;     /* see kernels/prelude_words.h */
   bool lingers;      /* see await_stores in kernels/transfer.cuh */
@@ -123,7 +124,16 @@ int ms_accumulator_unit(const ms_task *task);   /* about the bytes of it in each
 bool ms_accumulates_bytes(const ms_task *task); /* each of which takes a register */
 bool ms_task_is_segmented(const ms_task *task);
 bool ms_rows_fill_sectors(const ms_task *task); /* were they dense and aligned */
-bool ms_rows_are_narrow(const ms_task *task);   /* enough for one thread to take them whole */
+
+static inline bool ms_scans_batch(const ms_task *task) {
+  return task->emit == MS_EMIT_EACH && task->rows > task->length;
+}
+
+enum { MS_MOST_NARROW_COLUMNS = 15 };
+bool ms_rows_are_narrow(const ms_task *task); /* enough for one thread to take them whole */
+bool ms_has_too_many_narrow_columns(const ms_task *task); /* for that to be best */
+
+enum { MS_MOST_UNCUT_RUN_BYTES = 192 /* past which threads share a short sequence to reduce it */ };
 
 enum { MS_MOST_STACKED_LENGTH = 128 };
 /* Whether short sequences, were they dense, would each start within `leeway` bytes of the same bank
@@ -179,6 +189,7 @@ int ms_packs_in_flight(const ms_task *task, int width, int bytes);
 void ms_plan_scan(const ms_task *task, ms_plan *plan);
 void ms_plan_panels(const ms_task *task, ms_plan *plan);
 bool ms_suits_short(const ms_task *task);
+bool ms_fits_short_strips(const ms_task *task); /* of sequences too wide for a tile */
 void ms_plan_short(const ms_task *task, ms_plan *plan);
 bool ms_suits_small(const ms_task *task);
 /* Whether it would suit that kernel even if each element took a trip to memory of its own. */

@@ -2,30 +2,14 @@
 #include "verbs/plan.h"
 #include "verbs/program.h"
 
-enum { MOST_NARROW_COLUMNS = 15, MOST_NARROW_ROW_BYTES = 512 };
-enum { MOST_NARROW_LOOSE_BYTES = 35 /* past which panels take small elements of bytes faster */ };
-enum { FEWEST_COLUMNS_OF_ODD_WORDS = 5, FEWEST_OTHER_COLUMNS = 12 /* for panels */ };
-enum { FEWEST_COLUMNS_OF_SIGNS = 4, FEWEST_BATCHED_COLUMNS_OF_BYTES = 8 };
 enum { LONGEST_STACKED_ODD_LENGTH = 256 };
 enum { MOST_LENGTH_OF_CHUNKS = 300 /* in a panel */ };
 enum { MOST_WHOLE_SEQUENCE_BYTES = 100 * 1024 /* likewise */ };
-enum { MOST_SMALL_SEQUENCE_BYTES = 32 * 1024 };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
-enum { FEW_REDUCED_ROWS = 32 };
+enum { FEW_REDUCED_ROWS = 32, FEWEST_ROWS = 3 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
-
-/* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
-bool ms_rows_are_narrow(const ms_task *task) {
-  bool loose = ms_accumulates_bytes(task) && task->columns > 1;
-  if (loose && ms_accumulator_size(task) > MS_CHUNK_BYTES) return false;
-  int most = loose ? MOST_NARROW_LOOSE_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
-  return task->columns <= MOST_NARROW_COLUMNS &&
-         task->columns * ms_accumulator_size(task) <= most &&
-         task->columns * ms_bytes_read(task) <= MOST_NARROW_ROW_BYTES &&
-         task->columns * ms_largest_element(task) <= MOST_NARROW_ROW_BYTES;
-}
 
 /* Only panels move such elements in words, rather than in bytes or halves. */
 static bool has_large_unaligned_words(const ms_task *task) {
@@ -63,52 +47,20 @@ static bool reduces_to_narrow_results(const ms_task *task) {
          ms_type_size(task->program->definition.outputs[0]) <= MS_WORD_BYTES;
 }
 
+static bool reduces_few_rows_of_words(const ms_task *task) {
+  return task->emit == MS_EMIT_LAST && task->length <= FEW_REDUCED_ROWS &&
+         ms_largest_element(task) % MS_WORD_BYTES == 0;
+}
+
 /* With too few rows to fill tiles, one thread for each column is best. But its loads are narrow
  * unless elements and rows divide into chunks. */
 static ms_algorithm choose_for_few_rows(const ms_task *task) {
-  bool loads_well = has_rows_of_chunks(task) || reduces_to_narrow_results(task);
+  bool loads_well = has_rows_of_chunks(task) || reduces_to_narrow_results(task) ||
+                    reduces_few_rows_of_words(task);
   return (!loads_well || lies_across_columns(task)) && task->columns >= SOME_COLUMNS &&
                  fits_panels(task)
              ? MS_ALGORITHM_PANELS
              : MS_ALGORITHM_SERIAL;
-}
-
-static bool scans_batch(const ms_task *task) {
-  return task->emit == MS_EMIT_EACH && task->rows > task->length;
-}
-
-/* A panel holds several of them, and they start in different banks. */
-static bool scans_small_sequences_of_bytes(const ms_task *task) {
-  int64_t bytes = task->length * task->columns;
-  return scans_batch(task) && ms_largest_element(task) == 1 && bytes % MS_LINE_BYTES &&
-         bytes <= MOST_SMALL_SEQUENCE_BYTES;
-}
-
-/* Otherwise only if their signs must be extended, which a panel's loads do for nothing. */
-static bool has_too_many_columns_of_bytes(const ms_task *task) {
-  if (task->columns >= FEWEST_BATCHED_COLUMNS_OF_BYTES && scans_small_sequences_of_bytes(task))
-    return true;
-  return ms_compares_signed_bytes(task) && task->emit == MS_EMIT_EACH &&
-         task->columns >= FEWEST_COLUMNS_OF_SIGNS;
-}
-
-/* From some number of columns, joining a whole row at each step costs more than a panel does. That
- * comes soonest for elements of an odd number of words, none of them level. It comes sooner too
- * where elements made of bytes are tested for starts. */
-static bool has_too_many_narrow_columns(const ms_task *task) {
-  int fewest = ms_largest_element(task) % (2 * MS_WORD_BYTES) == MS_WORD_BYTES
-                   ? FEWEST_COLUMNS_OF_ODD_WORDS
-                   : FEWEST_OTHER_COLUMNS;
-  for (int i = 0; i < task->operand_count; i++) {
-    const ms_operand *operand = &task->operands[i];
-    if (!ms_operand_moves(task, operand)) continue;
-    if (operand->region.element_size == 1) return has_too_many_columns_of_bytes(task);
-    if (operand->region.element_size < MS_WORD_BYTES || ms_operand_is_level(task, operand))
-      fewest = FEWEST_OTHER_COLUMNS;
-  }
-  if (scans_batch(task) && ms_accumulates_bytes(task) && !ms_stacks_sequences(task, 0))
-    fewest = (int)ms_clamp(fewest, 0, FEWEST_BATCHED_COLUMNS_OF_BYTES);
-  return task->columns >= fewest;
 }
 
 /* A warp down each column is better for elements of whole chunks, unless those are three, or two
@@ -118,7 +70,7 @@ static bool suits_panels(const ms_task *task) {
   int size = ms_largest_element(task);
   if (!fits_panels(task)) return false;
   if (task->columns == 1) return has_large_unaligned_words(task);
-  if (ms_rows_are_narrow(task)) return has_too_many_narrow_columns(task);
+  if (ms_rows_are_narrow(task)) return ms_has_too_many_narrow_columns(task);
   if (size <= MS_CHUNK_BYTES / 2 || size % 4 || ms_accumulates_bytes(task)) return true;
   if (size == 2 * MS_CHUNK_BYTES) return task->columns >= LEAST_TWO_CHUNK_COLUMNS;
   if (size > MS_CHUNK_BYTES && size % MS_CHUNK_BYTES == 0) return size == 3 * MS_CHUNK_BYTES;
@@ -162,7 +114,9 @@ static bool walks_side_by_side(const ms_task *task) {
   if (task->emit == MS_EMIT_EACH)
     return size == MS_CHUNK_BYTES && row_bytes >= LEAST_WALKED_ROW_BYTES &&
            reads_several_words(task);
-  return size <= MS_MOST_BYTES_IN_A_TOTAL && ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
+  bool in_parts = size > MS_WORD_BYTES && size % MS_WORD_BYTES; /* of a byte or two, each a load */
+  return !in_parts && size <= MS_MOST_BYTES_IN_A_TOTAL &&
+         ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
 }
 
 static bool scans_short_wide_sequences(const ms_task *task) {
@@ -171,7 +125,7 @@ static bool scans_short_wide_sequences(const ms_task *task) {
 }
 
 static bool scans_along_rows(const ms_task *task) {
-  return scans_batch(task) && task->columns == 1;
+  return ms_scans_batch(task) && task->columns == 1;
 }
 
 /* The other kernels test each row for a start, and then choose between values byte by byte. In
@@ -198,12 +152,36 @@ static bool slows_panels_of_bytes(const ms_task *task) {
   return size % 2 && (task->length == LONGEST_STACKED_ODD_LENGTH || straddles);
 }
 
+/* The other kernels would cut each sequence into short runs, and then join their totals byte by
+ * byte. That matters little once sequences are long, unless elements are large. */
+static bool reduces_batch_of_many_bytes(const ms_task *task) {
+  int size = ms_accumulator_size(task);
+  int64_t bytes = task->length * size;
+  bool many = size > (task->columns > 1 ? MS_CHUNK_BYTES / 2 : MS_CHUNK_BYTES);
+  return task->emit == MS_EMIT_LAST && task->rows > task->length && ms_accumulates_bytes(task) &&
+         many && task->columns <= MS_MOST_NARROW_COLUMNS && bytes > MS_MOST_UNCUT_RUN_BYTES &&
+         (size > MS_SECTOR_BYTES || bytes <= MOST_WHOLE_SEQUENCE_BYTES) && fits_panels(task);
+}
+
+/* Where a few wide rows give each result, the other kernels would load or store it in many parts.
+ * Long runs of bytes would be cut, as above. */
+static bool reduces_in_strips(const ms_task *task) {
+  int size = ms_largest_element(task);
+  if (task->emit != MS_EMIT_LAST || task->length >= VERY_FEW_ROWS || has_rows_of_chunks(task))
+    return false;
+  if (ms_accumulates_bytes(task) && task->length * size > MS_MOST_UNCUT_RUN_BYTES) return false;
+  bool large = size > MS_SECTOR_BYTES && size % MS_CHUNK_BYTES && task->length <= FEWEST_ROWS;
+  return (size % MS_WORD_BYTES || large) && ms_fits_short_strips(task);
+}
+
 ms_algorithm ms_scan_algorithm(const ms_task *task) {
   if (!task->target.architecture) return MS_ALGORITHM_SCAN_CPU;
   if (ms_lies_across_bands(task) && has_many_sequences(task)) return MS_ALGORITHM_SERIAL;
+  if (reduces_in_strips(task)) return MS_ALGORITHM_SHORT;
   if (task->rows <= VERY_FEW_ROWS ? task->columns > 1
                                   : task->rows < FEW_ROWS && task->columns >= MANY_COLUMNS)
     return choose_for_few_rows(task);
+  if (reduces_batch_of_many_bytes(task) && !ms_suits_small(task)) return MS_ALGORITHM_PANELS;
   bool bytes = scans_batch_of_many_bytes(task);
   bool words = ms_keeps_words(task) && scans_along_rows(task); /* for which two walks cost little */
   if (!bytes && !words && ms_suits_short(task)) return MS_ALGORITHM_SHORT;

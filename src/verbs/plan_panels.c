@@ -134,7 +134,8 @@ static void unstage_wider_result(ms_panel_draft *draft, ms_variant *variant) {
   const ms_task *task = draft->task;
   int size = ms_largest_element(task);
   int64_t bytes = task->columns * size;
-  bool aligned = bytes % (task->columns <= MS_FEW_COLUMNS ? MS_CHUNK_BYTES : MS_SECTOR_BYTES) == 0;
+  bool some = bytes > MS_LINE_BYTES && task->columns <= MS_FEW_COLUMNS;
+  bool aligned = bytes % (some ? MS_CHUNK_BYTES : MS_SECTOR_BYTES) == 0;
   bool overlapping = bytes > MOST_STAGED_ROW_BYTES && task->rows > MS_MOST_ONE_RUN_ROWS;
   if (task->emit != MS_EMIT_EACH || (size != 4 && size != 8) || !(aligned || overlapping) ||
       ms_type_align(task->program->definition.outputs[0]) != size)
@@ -178,6 +179,7 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   unstage_wider_result(&draft, &plan->variant);
   choose_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);
+  if (ms_suits_tall_tiles(task, plan) && ms_take_tall_tiles(draft, plan)) return;
   if (ms_suits_pipeline(&draft, &plan->variant) && take_pipeline(draft, plan)) return;
   complete_plan(&draft, plan);
 }

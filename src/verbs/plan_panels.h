@@ -62,6 +62,12 @@ int64_t ms_rows_that_fit(const ms_stages *stages, int gap, int64_t columns);
 bool ms_descend_whole_rows(ms_panel_draft *draft, ms_plan *plan);
 bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan);
 
+/* ---- plan_panel_tall.c ---- */
+
+bool ms_suits_tall_tiles(const ms_task *task, const ms_plan *plan); /* once it has strips */
+/* Settles the block and the strips anew, and completes the plan, or else changes nothing. */
+bool ms_take_tall_tiles(ms_panel_draft draft, ms_plan *plan);
+
 /* ---- plan_panel_pipeline.c ---- */
 
 bool ms_suits_pipeline(const ms_panel_draft *draft, const ms_variant *variant);

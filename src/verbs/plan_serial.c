@@ -6,6 +6,7 @@
 
 enum { THREADS = 256, MOST_THREADS = 1024, BLOCKS = 3, BYTES_IN_FLIGHT = 128 };
 enum { FEW_ROWS = 4, SHORT_RUN = 8, LIGHT_BYTES = 16, MANY_COLUMNS = 1 << 17 };
+enum { FEWEST_REALIGNED_COLUMNS = 256 };
 enum { PATCH_BYTES = 256 /* from its first band to its last */, MOST_PATCH_BANDS = 128 };
 
 static int result_size(const ms_task *task) {
@@ -29,16 +30,24 @@ static bool can_shift(const ms_task *task, const ms_operand *operand) {
          llabs(operand->steps[0].stride) >= MS_WORD_BYTES;
 }
 
-/* For a reduction of narrow elements whose rows are not whole words, or else 0. */
+/* For a reduction whose rows would allow only narrow packs, or else 0. */
 static int ragged_width(const ms_task *task) {
   int size = ms_largest_element(task);
-  bool stores_little = task->length > 4 * (int64_t)result_size(task) ||
-                       (task->rows == task->length && result_size(task) == 1);
+  bool stores_little = task->length > 4 * (int64_t)result_size(task) || result_size(task) == 1;
   int width = size == 1 && stores_little ? 8 : 4;
-  bool suits = size < MS_WORD_BYTES && task->columns * size % MS_WORD_BYTES &&
-               task->columns >= width &&
+  bool narrow =
+      size == MS_WORD_BYTES || (size < MS_WORD_BYTES && can_shift(task, &task->operands[0]));
+  bool suits = narrow && task->columns % width && task->columns >= width &&
                width * ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
-  return suits && can_shift(task, &task->operands[0]) ? width : 0;
+  return suits ? width : 0;
+}
+
+/* Where results are many, a pack more in each row is worth having them aligned. */
+static int most_early_columns(const ms_task *task, const ms_variant *variant) {
+  int size = result_size(task);
+  bool gains =
+      variant->ragged && task->columns >= FEWEST_REALIGNED_COLUMNS && MS_CHUNK_BYTES % size == 0;
+  return gains ? ms_widest_unit((uint64_t)variant->width * size) / size - 1 : 0;
 }
 
 static void choose_reducing_packs(const ms_task *task, ms_variant *variant) {
@@ -100,7 +109,10 @@ void ms_plan_serial(const ms_task *task, ms_plan *plan) {
   if (reduces ? roomy && variant->run > FEW_ROWS : variant->anchored && variant->threads == THREADS)
     variant->blocks = BLOCKS;
   variant->batched = false; /* its kernel does not ask */
+  ms_frame *frame = &plan->frame;
   ms_plan_grid(task, task->length, variant->width, plan);
-  plan->blocks = ms_divide_up(plan->blocks, variant->threads);
+  frame->lead = most_early_columns(task, variant);
+  frame->strips = ms_divisor_of(ms_divide_up(task->columns + frame->lead, variant->width));
+  plan->blocks = ms_divide_up(frame->bands * frame->strips.value, variant->threads);
   if (variant->patched) cut_patches(task, plan);
 }

@@ -11,6 +11,7 @@ enum { UNROLL = 4, MOST_UNROLLED_BYTES = 32 /* of a pack's results */ };
 enum { MOST_SCANNED_LENGTH = 128, MOST_LENGTH_IN_PACKS = 1700, MOST_CONFLICTING_LENGTH = 8 };
 enum { FEWEST_BUSY_THREADS = 28, FEWEST_THREADS_FOR_BYTES = 40 };
 enum { FEWEST_THREADS_TAKING_APART = 10 /* for bytes that two walks would have to take apart */ };
+enum { FEWEST_STRIP_COLUMNS = 16 };
 enum { ENOUGH_BUSY_THREADS = 96 /* past which smaller tiles go faster */ };
 
 static bool is_reduction(const ms_task *task) { return task->emit == MS_EMIT_LAST; }
@@ -23,8 +24,10 @@ static bool is_staged(const ms_task *task, const ms_operand *operand) {
 static int flat_direction(const ms_task *task, const ms_operand *operand) {
   int64_t size = operand->region.element_size;
   int skipped = is_reduction(task) && ms_slot_is_output(operand->slot); /* the step along one */
-  if (operand->row_rank != skipped + 1 || operand->column_rank > 1) return 0;
+  if (operand->column_rank > 1) return 0;
   if (operand->column_rank && operand->steps[operand->row_rank].stride != size) return 0;
+  if (skipped && task->rows == task->length) return 1;
+  if (operand->row_rank != skipped + 1) return 0;
   if (skipped && operand->steps[0].extent.value != task->length) return 0;
   int64_t stride = operand->steps[skipped].stride;
   return llabs(stride) != task->columns * size ? 0 : (int)(stride / llabs(stride));
@@ -48,7 +51,8 @@ static bool may_share_stage(const ms_task *task) {
                                     ms_type_size(task->program->definition.outputs[0]);
 }
 
-static int64_t sequences_in_a_tile(const ms_task *task, bool sharing) {
+/* Over all its sequences. */
+static int64_t columns_in_a_tile(const ms_task *task, bool sharing) {
   int64_t room = TILE_BYTES;
   int64_t bytes = 0;
   for (int i = 0; i < task->operand_count; i++) {
@@ -59,7 +63,26 @@ static int64_t sequences_in_a_tile(const ms_task *task, bool sharing) {
     room -= MS_STAGE_SLACK * size;
     bytes += size * (ms_operand_moves(task, operand) ? task->length : 1);
   }
-  return room > 0 && bytes ? room / bytes / task->columns : 0;
+  return room > 0 && bytes ? room / bytes : 0;
+}
+
+static int64_t sequences_in_a_tile(const ms_task *task, bool sharing) {
+  return columns_in_a_tile(task, sharing) / task->columns;
+}
+
+/* The columns that the gap after each row of a strip may take. */
+static int64_t gap_columns(const ms_task *task) {
+  int smallest = MOST_ELEMENT_BYTES;
+  for (int i = 0; i < task->operand_count && ms_slot_is_read(task->operands[i].slot); i++)
+    if (is_staged(task, &task->operands[i]))
+      smallest = (int)ms_clamp(task->operands[i].region.element_size, 1, smallest);
+  return ms_divide_up((int64_t)2 * MS_CHUNK_BYTES, smallest);
+}
+
+/* It is whole packs of any width. */
+static int64_t widest_strip(const ms_task *task) {
+  int64_t columns = columns_in_a_tile(task, false) - gap_columns(task);
+  return ms_clamp(columns / MS_WORD_BYTES, 1, INT32_MAX) * MS_WORD_BYTES;
 }
 
 static int64_t count_busy(const ms_task *task, ms_short_cut cut, bool sharing) {
@@ -103,6 +126,13 @@ bool ms_suits_short(const ms_task *task) {
          (!scan || suits_scan(task, ms_cut_short_sequences(task, input)));
 }
 
+bool ms_fits_short_strips(const ms_task *task) {
+  const ms_operand *input = main_input(task);
+  return !task->empty && input && flat_direction(task, input) &&
+         ms_accumulator_size(task) <= MOST_ELEMENT_BYTES && !sequences_in_a_tile(task, false) &&
+         widest_strip(task) >= FEWEST_STRIP_COLUMNS;
+}
+
 /* Whether its pack that starts at this row is aligned in its stage. */
 static bool starts_aligned(const ms_task *task, const ms_operand *operand, ms_short_cut cut,
                            int row) {
@@ -122,11 +152,14 @@ static int find_phase(const ms_task *task, ms_short_cut cut) {
   return row;
 }
 
-static void choose_mover(const ms_task *task, const ms_operand *operand, ms_access *access) {
+/* A strip's rows each move by themselves, and so in any order. */
+static void choose_mover(const ms_task *task, const ms_operand *operand, bool gapped,
+                         ms_access *access) {
   uint64_t size = (uint64_t)operand->region.element_size;
   int direction = flat_direction(task, operand);
   access->unit = (uint8_t)ms_widest_unit(size | ms_alignment_bits(operand, -1));
-  access->flags |= MS_STAGED | (direction ? MS_FLAT : 0) | (direction < 0 ? MS_MIRRORED : 0);
+  access->flags |=
+      MS_STAGED | (direction ? MS_FLAT : 0) | (direction < 0 && !gapped ? MS_MIRRORED : 0);
 }
 
 /* Whether each element would have the same place in both stages. */
@@ -145,7 +178,7 @@ static bool place_stages(const ms_task *task, ms_short_cut cut, ms_plan *plan) {
   for (int i = 0, stage = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
     if (!is_staged(task, operand)) continue;
-    choose_mover(task, operand, &access[i]);
+    choose_mover(task, operand, plan->variant.gapped, &access[i]);
     if (starts_aligned(task, operand, cut, plan->frame.phase)) access[i].flags |= MS_PACKED;
     access[i].stage = stage;
     if (needed && ms_slot_is_output(operand->slot) && lie_alike(task, input, operand)) {
@@ -167,6 +200,22 @@ static void choose_loops(const ms_task *task, ms_short_cut cut, ms_variant *vari
   variant->unroll = variant->run - 1;
 }
 
+static void cut_tiles(const ms_task *task, bool sharing, ms_plan *plan) {
+  ms_frame *frame = &plan->frame;
+  int64_t gap = 0;
+  if (plan->variant.gapped) {
+    int64_t strips = ms_divide_up(task->columns, widest_strip(task));
+    ms_plan_grid(task, task->length,
+                 ms_round_up(ms_divide_up(task->columns, strips), plan->variant.width), plan);
+    frame->gap = MS_CHUNK_BYTES - 1;
+    gap = gap_columns(task);
+  } else {
+    ms_plan_grid(task, sequences_in_a_tile(task, sharing) * task->length, task->columns, plan);
+  }
+  int64_t elements = frame->tile_rows * (frame->tile_columns + gap);
+  frame->span = (int)ms_round_up(elements + MS_CHUNK_BYTES, MS_CHUNK_BYTES);
+}
+
 void ms_plan_short(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   ms_frame *frame = &plan->frame;
@@ -184,10 +233,8 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
   variant->one_run = cut.lanes == 1;
   variant->batched = false; /* its kernel does not ask */
   frame->phase = find_phase(task, cut);
-  bool sharing = place_stages(task, cut, plan);
-  ms_plan_grid(task, sequences_in_a_tile(task, sharing) * task->length, task->columns, plan);
-  frame->span = (int)ms_round_up(frame->tile_rows * task->columns + MS_CHUNK_BYTES, MS_CHUNK_BYTES);
-  frame->packs = (int)task->columns / cut.width;
+  variant->gapped = !sequences_in_a_tile(task, false);
+  cut_tiles(task, place_stages(task, cut, plan), plan);
   frame->lead = cut.lead;
   frame->lanes = cut.lanes;
   frame->run = cut.run;

@@ -3,7 +3,7 @@
 #include "verbs/plan_short.h"
 
 enum { MOST_PACK_BYTES = 192, MOST_COLUMNS_IN_A_PACK = 7, FEWEST_RAGGED_ELEMENTS = 9 };
-enum { MOST_RUN_BYTES = 192, MOST_RAGGED_RUN_BYTES = 256, MOST_UNCUT_BYTES = 384 };
+enum { MOST_RAGGED_RUN_BYTES = 256, MOST_UNCUT_BYTES = 384 };
 enum { SHORT_RUN = 16 /* not worth cutting */, LONG_RUN_OF_BYTES = 64 };
 
 static int count_turns(const ms_task *task, int size, ms_short_cut cut) {
@@ -11,16 +11,16 @@ static int count_turns(const ms_task *task, int size, ms_short_cut cut) {
   int unit = (int)ms_clamp(ms_widest_unit((uint64_t)bytes), MS_WORD_BYTES, MS_CHUNK_BYTES);
   int banks = MS_LINE_BYTES / unit; /* and the threads that are served together */
   int length = (int)task->length;
-  int columns = (int)task->columns;
-  int latest[MS_WARP] = {0};
+  int64_t columns = task->columns;
+  int64_t latest[MS_WARP] = {0};
   int visits[MS_WARP] = {0};
   int most = 0;
   for (int thread = 0; thread < banks; thread++) {
     int column = thread / cut.lanes * cut.width;
-    int sequence = column / columns;
+    int sequence = (int)(column / columns);
     int position = thread % cut.lanes * cut.run + (sequence & cut.lead) * cut.pack;
-    int word = ((sequence * length + position) * columns + column % columns) * size / unit;
-    int bank = word % banks;
+    int64_t word = ((sequence * length + position) * columns + column % columns) * size / unit;
+    int64_t bank = word % banks;
     if (position >= length || (visits[bank] && latest[bank] == word)) continue;
     latest[bank] = word;
     if (++visits[bank] > most) most++;
@@ -70,7 +70,7 @@ static int tolerable_turns(int size, ms_short_cut best, ms_short_cut latest) {
 
 /* Into the fewest lanes that keep a block's threads busy, and mostly in different banks. */
 static ms_short_cut cut_reduction(const ms_task *task, int size, ms_short_cut best) {
-  int most_bytes = best.ragged ? MOST_RAGGED_RUN_BYTES : MOST_RUN_BYTES;
+  int most_bytes = best.ragged ? MOST_RAGGED_RUN_BYTES : MS_MOST_UNCUT_RUN_BYTES;
   for (ms_short_cut cut = best; cut.lanes < MS_WARP;) {
     bool idle = best.run * best.width * size > most_bytes;
     if (!idle && best.turns <= tolerable_turns(size, best, cut)) break;

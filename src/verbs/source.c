@@ -20,7 +20,7 @@ static const char *const PARTS[][MOST_PARTS] = {
     [MS_ALGORITHM_PANELS] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
                              "thread.cuh", "tile.cuh", "sweep.cuh", "panel_stage.cuh", "total.cuh",
                              "open_total.cuh", "slots.cuh", "panel_lookback.cuh", "panel_words.cuh",
-                             "panel_pack.cuh", "panel.cuh", "panel.cu"},
+                             "panel_pack.cuh", "panel.cuh", "panel_tall.cuh", "panel.cu"},
     [MS_ALGORITHM_PIPELINE] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
                                "thread.cuh", "tile.cuh", "sweep.cuh", "panel_stage.cuh",
                                "total.cuh", "open_total.cuh", "slots.cuh", "panel_lookback.cuh",
@@ -163,6 +163,7 @@ static void define_geometry(ms_text *source, const ms_variant *variant) {
   define(source, "READS_AROUND", variant->reads_around);
   define(source, "PASSES_AS_WARPS", variant->passes_as_warps);
   define(source, "DESCENDS", variant->descends);
+  define(source, "TALL", variant->tall);
   define(source, "PATCHED", variant->patched);
   define(source, "STAGGERED", variant->staggered);
   define(source, "RAGGED", variant->ragged);

@@ -1,0 +1,87 @@
+/* Whether a reduction's tiles are many panels tall, as in kernels/panel_tall.cuh. A few for each
+ * block then cover the array, so that hardly any time goes on joining their totals. */
+#include "verbs/plan_panels.h"
+#include "verbs/program.h"
+
+enum { FEWEST_PANEL_ROWS = 4, FEWEST_PANELS = 4 };
+enum { MOST_ROUNDS = 4, MOST_TILE_ROWS = 1 << 30 };
+
+static const double LEAST_FULLNESS = 0.5, GOOD_FULLNESS = 0.85; /* of the rounds of blocks */
+
+/* Panels of whole rows, or that descend, do as well. And a thread would add floats one by one. */
+bool ms_suits_tall_tiles(const ms_task *task, const ms_plan *plan) {
+  return task->emit == MS_EMIT_LAST && !task->program->rounds_floats && !plan->variant.one_run &&
+         plan->frame.tile_columns < task->columns;
+}
+
+/* A block has a thread for each pack of its strip, and just as much shared memory. */
+static void cut_strips(ms_panel_draft *draft, ms_plan *plan) {
+  const ms_task *task = draft->task;
+  ms_variant *variant = &plan->variant;
+  int64_t strips = ms_divide_up(task->columns, (int64_t)variant->threads * variant->width);
+  ms_share_columns(task, strips, strips > 1 ? variant->width : 1, 0, &plan->frame);
+  plan->frame.packs = (int)ms_divide_up(plan->frame.span, variant->width);
+  draft->tuning = ms_tuning_with_warps(&task->target, draft->tuning,
+                                       (int)ms_divide_up(plan->frame.packs, MS_WARP),
+                                       draft->tuning.warps * draft->tuning.blocks);
+  variant->threads = plan->frame.lanes = MS_WARP * draft->tuning.warps;
+  variant->blocks = draft->tuning.blocks;
+  variant->notes = MS_FEWEST_LISTS;
+  draft->gap_room = 0;
+  ms_place_panel_rows(draft, strips > 1, plan);
+  plan->frame.gap = ms_panel_gap(task, plan);
+  plan->frame.step = (int)ms_rows_that_fit(&draft->stages, plan->frame.gap, plan->frame.span);
+}
+
+/* The most whose totals, and a prefix for each group, keep within the scratch. */
+static int64_t most_bands(const ms_task *task, const ms_variant *variant) {
+  int64_t slot = ms_slot_bytes(task, variant);
+  int64_t bytes = task->length * variant->width * ms_accumulator_size(task);
+  return 1 + bytes / MS_INPUT_FOR_SCRATCH / (slot + (slot >> MS_MOST_GROUP_BITS));
+}
+
+/* So many as nearly fill the fewest rounds of blocks, or else best fill some. Returns 0 if they
+ * would leave the card half empty. */
+static int64_t count_bands(int64_t most, int64_t chains, int64_t round) {
+  int64_t best = 0;
+  double fullest = LEAST_FULLNESS;
+  for (int rounds = 1; rounds <= MOST_ROUNDS && fullest < GOOD_FULLNESS; rounds++) {
+    int64_t bands = ms_clamp(rounds * round / chains, 1, most);
+    double fullness = (double)(bands * chains) / (double)ms_round_up(bands * chains, round);
+    if (fullness <= fullest) continue;
+    best = bands;
+    fullest = fullness;
+  }
+  return best;
+}
+
+/* Returns whether tiles are tall enough to pay. */
+static bool cut_bands(const ms_task *task, ms_plan *plan) {
+  ms_variant *variant = &plan->variant;
+  ms_frame *frame = &plan->frame;
+  int64_t chains = task->rows / task->length * ms_divide_up(task->columns, frame->tile_columns);
+  int64_t bands = count_bands(most_bands(task, variant), chains,
+                              ms_blocks_that_fit(&task->target, variant->shared_bytes));
+  if (!bands) return false;
+  int64_t rows = ms_divide_up(task->length, bands);
+  if (rows < (int64_t)FEWEST_PANELS * frame->step || rows > MOST_TILE_ROWS) return false;
+  variant->interleaved = variant->batched;
+  variant->batched = false;
+  ms_plan_grid(task, rows, frame->tile_columns, plan);
+  frame->run = (int)rows;
+  frame->bands = ms_divide_up(task->length, rows);
+  frame->chains = ms_divisor_of(chains);
+  plan->blocks = frame->tiles = frame->bands * chains;
+  return true;
+}
+
+bool ms_take_tall_tiles(ms_panel_draft draft, ms_plan *plan) {
+  ms_plan tall = *plan;
+  tall.variant.tall = true;
+  cut_strips(&draft, &tall);
+  if (tall.frame.step < FEWEST_PANEL_ROWS || !cut_bands(draft.task, &tall)) return false;
+  ms_choose_panel_movers(&draft, false, &tall);
+  if (tall.frame.bands > 1) ms_chain_panels(draft.task, &draft.tuning, &tall);
+  *plan = tall;
+  return true;
+}

@@ -75,8 +75,9 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
                  (tile.column && tile.column + tile.columns + MS_CHUNK_BYTES <= frame.columns);
 #pragma unroll 1
     for (int row = 0; row < rows; row++) {
-      Slab slab = {lowest + row * Operand::row_stride(job), shared(row, 0),
-                   (unsigned)tile.columns * SIZE};
+      ms_i64 offset = row * Operand::row_stride(job);
+      MS_OPAQUE("l", offset); // or NVVM negates it in 16 bits, which sets off src/cuda/audit.c
+      Slab slab = {lowest + offset, shared(row, 0), (unsigned)tile.columns * SIZE};
       inner ? slab.load_around() : slab.move<true>();
     }
   }

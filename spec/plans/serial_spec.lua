@@ -31,8 +31,8 @@ describe("a reduction of a few ragged rows", function()
 
   -- The results are aligned, off alignment, or apart.
   for _, each in ipairs {
-    { u8, 16, "8" }, { u8, 17, "8", { skip = 4 } }, { u8, 29, "8", { strides = { 1, 2 } } },
-    { u16, 16, "4" }, { u16, 21, "4", { skip = 1 } },
+    { u8, 32, "8" }, { u8, 17, "8", { skip = 4 } }, { u8, 29, "8", { strides = { 1, 2 } } },
+    { u16, 18, "4" }, { u16, 21, "4", { skip = 1 } },
   } do
     local T, length, width = each[1], each[2], each[3]
     case(("reads %d rows of %s as words"):format(length, tostring(T)), {
@@ -48,7 +48,7 @@ describe("a reduction of many short ragged sequences aligns its results", functi
   local case = paths.declarer_of(SERIAL, it, pending)
 
   for _, each in ipairs {
-    { u8, 17, 2003, "8" }, { u8, 21, 2004, "8" }, { u16, 19, 1502, "4" }, { u32, 2, 3101, "4" },
+    { u8, 17, 2003, "8" }, { u8, 21, 2006, "8" }, { u16, 19, 1502, "4" }, { u32, 2, 3101, "4" },
     { u32, 9, 702, "4" },
   } do
     local T, length, columns, width = each[1], each[2], each[3], each[4]
@@ -66,7 +66,7 @@ describe("many sequences", function()
 
   -- A length of 65 leaves one row over, and 64 none.
   for _, each in ipairs {
-    { u8, 65, 1024, "16" }, { u8, 64, 500, "8" }, { u32, 51, 301, "4" }, { u32, 67, 100, "4" },
+    { u8, 65, 1024, "16" }, { u8, 64, 500, "4" }, { u32, 51, 301, "4" }, { u32, 67, 100, "4" },
     { ms.u64, 51, 301, "1" }, { ms.vector(u32, 12), 70, 9, "1" },
   } do
     local T, length, columns, width = each[1], each[2], each[3], each[4]
@@ -75,6 +75,10 @@ describe("many sequences", function()
       call = paths.reduce(T, batch(T, length, columns), { reverse = length % 2 == 0 }),
     })
   end
+  case("are reduced by small blocks, while threads are few", {
+    plan = { SERIAL, "of 64 threads" },
+    call = paths.reduce(u32, batch(u32, 67, 100)),
+  })
   case("are reduced from and to unaligned places", {
     plan = { SERIAL, "x0:.*shifted" },
     call = paths.reduce(u16, batch(u16, 67, 200), { from = { skip = 1 }, to = { skip = 3 } }),

@@ -15,7 +15,7 @@ describe("a reduction's tall tiles", function()
   local case = paths.declarer_of("loaded %d+ rows at a time", it, pending)
 
   for _, each in ipairs {
-    { u8, 1001 }, { u16, 450 }, { u32, 200 }, { ms.vector(u8, 3), 667 }, { ms.vector(u8, 27), 100 },
+    { u8, 1001 }, { u16, 450 }, { u32, 200 }, { ms.vector(u8, 3), 667 }, { ms.vector(u8, 35), 100 },
   } do
     local T, columns = each[1], each[2]
     case(("take %d whole columns of %s"):format(columns, tostring(T)), { "1 chain", "one piece" },
@@ -40,7 +40,7 @@ describe("a reduction's tall tiles", function()
         { axis = 2, type = u32, before = "a * b + c", check = false }
     end)
   case("choose between elements in words", { "kept in words" }, function(maker)
-    local T = ms.vector(u8, 7)
+    local T = ms.vector(u8, 11)
     return ms.reduce, "b[2] > a[2] and b or a", maker:view(T, shape_of(T, 1, 403)), { axis = 2 }
   end)
 end)

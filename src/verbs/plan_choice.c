@@ -7,7 +7,7 @@ enum { MOST_LENGTH_OF_CHUNKS = 300 /* in a panel */ };
 enum { MOST_WHOLE_SEQUENCE_BYTES = 100 * 1024 /* likewise */ };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
-enum { BYTES_ACROSS = 4096 /* for each multiprocessor */ };
+enum { BYTES_ACROSS = 4096, THREADS_ACROSS = 512 /* for each multiprocessor */ };
 enum { FEW_REDUCED_ROWS = 32, FEWEST_ROWS = 3 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
@@ -107,6 +107,15 @@ static bool has_many_sequences(const ms_task *task) {
          row_bytes * (task->rows / task->length) >= (int64_t)BYTES_ACROSS * task->target.processors;
 }
 
+/* Parts of a byte or two would each take a load. Many wider ones need threads to hide behind. */
+static bool loads_in_too_many_parts(const ms_task *task) {
+  int size = ms_largest_element(task);
+  if (size % MS_WORD_BYTES) return size > MS_WORD_BYTES;
+  int64_t threads = task->columns * (task->rows / task->length);
+  return size > MS_SECTOR_BYTES && size % MS_CHUNK_BYTES &&
+         threads < (int64_t)THREADS_ACROSS * task->target.processors;
+}
+
 static bool walks_side_by_side(const ms_task *task) {
   int size = ms_largest_element(task);
   int64_t row_bytes = task->columns * size;
@@ -114,9 +123,8 @@ static bool walks_side_by_side(const ms_task *task) {
   if (task->emit == MS_EMIT_EACH)
     return size == MS_CHUNK_BYTES && row_bytes >= LEAST_WALKED_ROW_BYTES &&
            reads_several_words(task);
-  bool in_parts = size > MS_WORD_BYTES && size % MS_WORD_BYTES; /* of a byte or two, each a load */
-  return !in_parts && size <= MS_MOST_BYTES_IN_A_TOTAL &&
-         ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
+  return size <= MS_MOST_BYTES_IN_A_TOTAL &&
+         ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL && !loads_in_too_many_parts(task);
 }
 
 static bool scans_short_wide_sequences(const ms_task *task) {
@@ -167,7 +175,7 @@ static bool reduces_batch_of_many_bytes(const ms_task *task) {
  * Long runs of bytes would be cut, as above. */
 static bool reduces_in_strips(const ms_task *task) {
   int size = ms_largest_element(task);
-  if (task->emit != MS_EMIT_LAST || task->length >= VERY_FEW_ROWS || has_rows_of_chunks(task))
+  if (task->emit != MS_EMIT_LAST || task->length > VERY_FEW_ROWS || has_rows_of_chunks(task))
     return false;
   if (ms_accumulates_bytes(task) && task->length * size > MS_MOST_UNCUT_RUN_BYTES) return false;
   bool large = size > MS_SECTOR_BYTES && size % MS_CHUNK_BYTES && task->length <= FEWEST_ROWS;

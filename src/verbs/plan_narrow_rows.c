@@ -45,23 +45,25 @@ static bool has_small_sequences_of_bytes(const ms_task *task) {
 }
 
 /* A panel's loads extend the signs of bytes for nothing. And it hardly tests for the starts of
- * sequences, which costs most beside many bytes or a wider result. */
+ * sequences, which costs most beside many bytes or a result widened to two words. */
 static bool scans_faster_in_panels(const ms_task *task) {
   if (ms_compares_signed_bytes(task) && task->columns >= OF_COSTLY_ELEMENTS) return true;
   if (!ms_scans_batch(task)) return false;
   int size = ms_largest_element(task);
   if (size == 1) return task->columns >= OF_SMALL_SEQUENCES && has_small_sequences_of_bytes(task);
-  if (size > ms_bytes_read(task) && size <= 2 * MS_WORD_BYTES)
+  if (size > ms_bytes_read(task) && size == 2 * MS_WORD_BYTES)
     return task->columns * size >= MS_SECTOR_BYTES;
   return ms_accumulates_bytes(task) && task->columns * size > MOST_TESTED_LOOSE_BYTES &&
          !ms_stacks_sequences(task, 0);
 }
 
-/* Choosing between whole values takes an instruction for each part. */
+/* Choosing between whole values takes an instruction for each part, and adding a byte to two words
+ * takes several. */
 static bool reduces_faster_in_panels(const ms_task *task) {
   const ms_program_definition *definition = &task->program->definition;
   bool chooses = definition->operator_compares && ms_accumulator_unit(task) < ms_stored_size(task);
-  if (chooses && task->columns >= OF_COSTLY_ELEMENTS) return true;
+  bool widens = ms_bytes_read(task) == 1 && ms_accumulator_size(task) > MS_WORD_BYTES;
+  if ((chooses || widens) && task->columns >= OF_COSTLY_ELEMENTS) return true;
   return task->columns >= (task->rows > task->length ? OF_A_REDUCED_BATCH : OF_A_REDUCTION);
 }
 

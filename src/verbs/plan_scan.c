@@ -86,8 +86,9 @@ static int64_t rows_of_whole_sequences(const ms_task *task, int64_t tile_rows) {
 
 /* A warp that is not full is slow with many bytes, and a block of so few then waits for it. */
 static bool needs_full_tiles(const ms_task *task, const ms_variant *variant) {
-  return task->emit == MS_EMIT_EACH && ms_accumulates_bytes(task) &&
-         task->columns == variant->width && variant->row_warps <= FEW_WARPS;
+  bool many = task->emit == MS_EMIT_EACH ? ms_accumulates_bytes(task)
+                                         : task->columns > 1 && ms_bytes_read(task) < MS_WORD_BYTES;
+  return many && task->columns == variant->width && variant->row_warps <= FEW_WARPS;
 }
 
 /* Each sequence must fill several tiles, and start as aligned as the first where that matters. */

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-enum { THREADS = 256, MOST_THREADS = 1024, BLOCKS = 3, BYTES_IN_FLIGHT = 128 };
+enum { FEWEST_THREADS = 64, THREADS = 256, MOST_THREADS = 1024, BLOCKS = 3 /* of THREADS */ };
+enum { BYTES_IN_FLIGHT = 128 };
 enum { FEW_ROWS = 4, SHORT_RUN = 8, LIGHT_BYTES = 16, MANY_COLUMNS = 1 << 17 };
 enum { FEWEST_REALIGNED_COLUMNS = 256 };
 enum { PATCH_BYTES = 256 /* from its first band to its last */, MOST_PATCH_BANDS = 128 };
@@ -37,7 +38,7 @@ static int ragged_width(const ms_task *task) {
   int width = size == 1 && stores_little ? 8 : 4;
   bool narrow =
       size == MS_WORD_BYTES || (size < MS_WORD_BYTES && can_shift(task, &task->operands[0]));
-  bool suits = narrow && task->columns % width && task->columns >= width &&
+  bool suits = narrow && task->columns % MS_WORD_BYTES && task->columns >= width &&
                width * ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL;
   return suits ? width : 0;
 }
@@ -73,12 +74,17 @@ static void choose_scanning_packs(const ms_task *task, ms_variant *variant) {
   variant->run = ms_packs_in_flight(task, variant->width, BYTES_IN_FLIGHT);
 }
 
-/* Large blocks share fewer sectors with other blocks, but leave each thread few registers. */
+/* Large blocks share fewer sectors with other blocks, but leave each thread few registers. Small
+ * ones spread a reduction's few threads evenly over the card. */
 static int choose_threads(const ms_task *task, const ms_variant *variant) {
+  if (task->emit == MS_EMIT_LAST) {
+    int64_t threads = task->rows / task->length * task->columns / variant->width;
+    return threads < (int64_t)MOST_THREADS * task->target.processors ? FEWEST_THREADS : THREADS;
+  }
   bool light =
       variant->width * (ms_accumulator_size(task) + ms_largest_element(task)) <= LIGHT_BYTES;
   bool wide = variant->patched ? variant->width == 1 : task->columns >= MANY_COLUMNS;
-  return light && wide && task->emit != MS_EMIT_LAST ? MOST_THREADS : THREADS;
+  return light && wide ? MOST_THREADS : THREADS;
 }
 
 static void cut_patches(const ms_task *task, ms_plan *plan) {
@@ -107,7 +113,7 @@ void ms_plan_serial(const ms_task *task, ms_plan *plan) {
       task->length > FEW_ROWS && (roomy ? task->program->rounds_floats : ms_task_anchors(task));
   /* Left to itself, ptxas takes too many registers, or saves them by waiting for each load. */
   if (reduces ? roomy && variant->run > FEW_ROWS : variant->anchored && variant->threads == THREADS)
-    variant->blocks = BLOCKS;
+    variant->blocks = BLOCKS * THREADS / variant->threads;
   variant->batched = false; /* its kernel does not ask */
   ms_frame *frame = &plan->frame;
   ms_plan_grid(task, task->length, variant->width, plan);

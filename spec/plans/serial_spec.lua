@@ -31,8 +31,8 @@ describe("a reduction of a few ragged rows", function()
 
   -- The results are aligned, off alignment, or apart.
   for _, each in ipairs {
-    { u8, 32, "8" }, { u8, 17, "8", { skip = 4 } }, { u8, 29, "8", { strides = { 1, 2 } } },
-    { u16, 18, "4" }, { u16, 21, "4", { skip = 1 } },
+    { u8, 16, "8" }, { u8, 17, "8", { skip = 4 } }, { u8, 29, "8", { strides = { 1, 2 } } },
+    { u16, 16, "4" }, { u16, 21, "4", { skip = 1 } },
   } do
     local T, length, width = each[1], each[2], each[3]
     case(("reads %d rows of %s as words"):format(length, tostring(T)), {

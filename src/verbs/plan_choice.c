@@ -175,8 +175,9 @@ static bool reduces_batch_of_many_bytes(const ms_task *task) {
  * Long runs of bytes would be cut, as above. */
 static bool reduces_in_strips(const ms_task *task) {
   int size = ms_largest_element(task);
-  if (task->emit != MS_EMIT_LAST || task->length > VERY_FEW_ROWS || has_rows_of_chunks(task))
-    return false;
+  int most =
+      VERY_FEW_ROWS - (size < MS_WORD_BYTES); /* serial.cu is fast on a full batch of those */
+  if (task->emit != MS_EMIT_LAST || task->length > most || has_rows_of_chunks(task)) return false;
   if (ms_accumulates_bytes(task) && task->length * size > MS_MOST_UNCUT_RUN_BYTES) return false;
   bool large = size > MS_SECTOR_BYTES && size % MS_CHUNK_BYTES && task->length <= FEWEST_ROWS;
   return (size % MS_WORD_BYTES || large) && ms_fits_short_strips(task);

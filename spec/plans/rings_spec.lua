@@ -8,6 +8,9 @@ local u8, u32 = ms.u8, ms.u32
 -- Rings and short panels need arrays of so many times paths.BYTES.
 local LARGE = 4.8
 
+-- Floats keep a reduction from tall tiles. These are whole numbers, so devices agree exactly.
+local IN_FLOATS = ms.fn("ms.f64(compose(ms.u32(a), ms.u32(b)))", { compose = paths.operator(u32) })
+
 local function tall(columns, T) return paths.rows(T or u8, columns / LARGE) end
 
 describe("chains that go round a ring", function()
@@ -23,7 +26,7 @@ describe("chains that go round a ring", function()
         ms.index(1),
       }):reshape { -1 }:slice(1, 1, total):reshape(shape)
       options.axis, options.check = 2, false
-      local operator = options.type == ms.f64 and ms.ops.add or paths.operator(options.type)
+      local operator = options.type == ms.f64 and IN_FLOATS or paths.operator(options.type)
       return options.final and ms.scan or ms.reduce, operator, x, options
     end
   end

@@ -115,6 +115,17 @@ MS_DEVICE unsigned byte_of(unsigned word, int place) {
 #endif
 }
 
+// The same with its sign. No assumption can tell the optimiser that range, so it must stay a word.
+MS_DEVICE int signed_byte_of(unsigned word, int place) {
+#if MS_INSTRUCTIONS
+  int byte;
+  asm("dp4a.s32.u32 /* a byte */ %0, %1, %2, 0;" : "=r"(byte) : "r"(word), "r"(1u << 8 * place));
+  return byte;
+#else
+  return (ms_i8)(word >> 8 * place);
+#endif
+}
+
 // For a bit that is clear. Plain C++ would take two instructions of the busiest arithmetic unit.
 MS_DEVICE void mark_if(bool wanted, unsigned &marks, unsigned bit) {
 #if MS_INSTRUCTIONS

@@ -138,11 +138,24 @@ struct Lane {
       take_rows<WRITING, COUNT>(walkers, cursors, start, done, false, false);
   }
 
-  // A row that may start or end a sequence is followed by batches of those that do not.
-  template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
+  template <bool WRITING>
+  MS_DEVICE void take_batches(Walkers &walkers, PackCursors &cursors, int start, int &done,
+                              int stop) const {
+    if constexpr (MS_PLAIN_UNROLL > 1)
+      take_plain_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, start, done, stop);
+    take_plain_rows<WRITING, 1>(walkers, cursors, start, done, stop);
+  }
+
+  MS_DEVICE PackCursors start_cursors() const {
     PackCursors cursors;
 #define MS_START_CURSOR(name) cursors.name.start<operand::name>(job, tile, row, columns);
     MS_TRAVELLERS(MS_START_CURSOR)
+    return cursors;
+  }
+
+  // A row that may start or end a sequence is followed by batches of those that do not.
+  template <bool WRITING> MS_DEVICE void walk(Walkers &walkers) const {
+    PackCursors cursors = start_cursors();
     ms_i64 position = MS_ONE_RUN && !MS_DESCENDS ? 0 : position_of(job.frame, tile, row),
            length = job.frame.length.value;
     constexpr bool ENDS = MS_BATCHED || (WRITING && MS_WRITES_AT_END);
@@ -152,13 +165,8 @@ struct Lane {
     for (int done = 0, start = -(int)position; done < rows;) {
       bool last = done + 1 == end;
       take_rows<WRITING, 1>(walkers, cursors, start, done++, first, last);
-      if constexpr (MS_PLAIN_UNROLL > 0) {
-        int stop = ms_min_u32(end - 1, rows);
-        take_plain_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, start,
-                                                                        done, stop);
-        if constexpr (MS_PLAIN_UNROLL > 1)
-          take_plain_rows<WRITING, 1>(walkers, cursors, start, done, stop);
-      }
+      if constexpr (MS_PLAIN_UNROLL > 0)
+        take_batches<WRITING>(walkers, cursors, start, done, ms_min_u32(end - 1, rows));
       if (!ENDS && MS_PLAIN_UNROLL) break; // which spares wide walkers many moves
       first = MS_BATCHED && last;
       if (first) start = end, end += (int)ms_least(length, rows + 1);

@@ -117,7 +117,7 @@ struct PackCursor {
   template <class Operand> MS_DEVICE void load(int down, Pack<Operand, MS_WIDTH> &pack) const {
     constexpr int BYTES = MS_WIDTH * Operand::SIZE, AROUND = (BYTES + 7 - Operand::UNIT) / 4;
     // A second load costs less than taking a half apart.
-    constexpr bool TWO_LOOSE_BYTES = IS<Operand, MS_TAKEN_APART> && BYTES == 2;
+    constexpr bool TWO_LOOSE_BYTES = IS<Operand, MS_TAKEN_APART | MS_SIGNED> && BYTES == 2;
     if constexpr (IS<Operand, MS_LEVEL>) {
       load_words<WIDEST_UNIT<Operand::SIZE>>(pack.item[0], address<Operand>(down, 0));
       MS_EACH_COLUMN (i) pack.item[i] = pack.item[0];

@@ -370,7 +370,7 @@ MS_DEVICE void await_panel(const ms_job &job, const Tile &tile, ms_u64 *arrival,
     if (threadIdx.x == 0) bulk_expect(arrival, 0); // all the parts have been announced
     bulk_await_fetches(arrival, turn);
   }
-  if (MS_RAGGED && MS_GAPPED && tile.columns % MS_WIDTH) {
+  if (MS_RAGGED && MS_GAPPED && !OVERLAPS_LAST_STRIP && tile.columns % MS_WIDTH) {
     complete_panel(job, tile, threadIdx.x, tile.rows, MS_THREADS);
     __syncthreads();
   }

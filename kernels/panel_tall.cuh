@@ -16,15 +16,25 @@ MS_DEVICE Tile panel_of(const ms_frame &frame, Tile tile, int number) {
 MS_DEVICE OpenTotal total_tall_tile(const ms_job &job, ms_context &context, const Tile &tile,
                                     ms_u64 *arrival, unsigned &turn) {
   Walkers walkers = {};
+  int position = position_of(job.frame, tile, 0);
+  Tile panel = panel_of(job.frame, tile, 0);
+  Lane lane(job, context, panel, 0, threadIdx.x);
+  PackCursors cursors = lane.start_cursors();
+  if (lane.rows) lane.take_rows<true, 1>(walkers, cursors, -position, 0, tile.band == 0, false);
+  MS_EACH_COLUMN (i) walkers.column[i].has_run = true;
 #pragma unroll 1
-  for (int number = 0;; number++) {
-    Tile panel = panel_of(job.frame, tile, number), next = panel_of(job.frame, tile, number + 1);
+  for (int number = 1, done = 1;; number++, done = 0) {
+    Tile next = panel_of(job.frame, tile, number);
     if (next.rows) request_panel(job, next, arrival);
-    Lane(job, context, panel, 0, threadIdx.x).walk<true>(walkers);
-    if (!next.rows) return OpenTotal::of(walkers);
+    if (lane.rows) lane.take_batches<true>(walkers, cursors, -position, done, panel.rows);
+    if (!next.rows) break;
     if (LOADS_IN_BULK) bulk_fence();
     await_panel(job, next, arrival, turn++);
+    panel = next, position += job.frame.step;
+    cursors = lane.start_cursors();
   }
+  if (lane.rows && job.frame.bands == 1) lane.end_sequences(walkers, 0);
+  return OpenTotal::of(walkers);
 }
 
 } // namespace ms

@@ -127,11 +127,9 @@ struct ShortScan {
 
 MS_DEVICE ShortTile short_tile(const ms_frame &frame) {
   int length = MS_RUN ? MS_RUN : (int)frame.length.value;
-  if (MS_GAPPED) {
-    ms_i64 band = ms_quotient(blockIdx.x, &frame.strips);
-    ms_i64 column = (blockIdx.x - band * frame.strips.value) * frame.tile_columns;
-    return {band * length, 1, length, (int)ms_least(frame.tile_columns, frame.columns - column),
-            column};
+  if constexpr (MS_GAPPED) {
+    Tile strip = tile_of(frame, blockIdx.x);
+    return {strip.row, 1, length, strip.columns, strip.column};
   }
   ms_i64 row = blockIdx.x * frame.tile_rows;
   return {row, (int)small_quotient(ms_least(frame.tile_rows, frame.rows - row), length), length,

@@ -21,9 +21,12 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   static constexpr int SIZE = Operand::SIZE, UNIT = Operand::UNIT;
   static constexpr bool MIRRORED = IS<Operand, MS_MIRRORED>;
   static constexpr bool GAPPED = MS_GAPPED && IS<Operand, MS_FLAT> && !BY_SEQUENCE;
-  // Lone elements are read as the aligned words that hold them, where nothing writes beside them.
+  // Lone elements, and a strip's unaligned packs, are read as the aligned words that hold them,
+  // where nothing writes beside them.
+  template <int COUNT>
   static constexpr bool READS_AROUND =
-      MS_REDUCES && IS<Operand, MS_STAGED> && SIZE > 4 && SIZE % 4 != 0;
+      MS_REDUCES && IS<Operand, MS_STAGED> && SIZE % 4 != 0 &&
+      (COUNT == 1 ? SIZE > 4 : GAPPED && !IS<Operand, MS_PACKED>);
 
   const ms_job &job;
   const ShortTile &tile;
@@ -107,9 +110,9 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
 
   template <int COUNT>
   MS_DEVICE void load(int row, int position, int column, Pack<Operand, COUNT> &pack) const {
-    if constexpr (COUNT == 1 && READS_AROUND) {
+    if constexpr (READS_AROUND<COUNT>) {
       unsigned place = shared_address(shared(row, column));
-      load_around<(SIZE + 6) / 4>(pack, (const unsigned *)shared_pointer(place & ~3u), place);
+      load_around<(COUNT * SIZE + 6) / 4>(pack, (const unsigned *)shared_pointer(place & ~3u), place);
     } else if constexpr (WHOLE<COUNT>) {
       load_words<WIDEST_UNIT<COUNT * SIZE>>(pack, pack_address<COUNT>(row, column));
       pack = as_it_lies(pack);

@@ -174,13 +174,25 @@ MS_DEVICE Chunk load_unaligned(const char *address) {
   return straddle(chunks[0], chunks[1], skew);
 }
 
+// Packs of whole words were mostly loaded so, and the optimiser then knows the word again.
+template <class Input, class Operand, int COUNT>
+MS_DEVICE void take_input(Input &input, const Pack<Operand, COUNT> &pack, int i) {
+  if constexpr (IS<Operand, MS_SIGNED> && COUNT % 4 == 0) {
+    unsigned word;
+    memcpy(&word, pack.item + i / 4 * 4, 4);
+    input = signed_byte_of(word, i % 4);
+  } else {
+    input = pack.item[i];
+  }
+}
+
 template <int COUNT> struct Packs {
 #define MS_PACK_MEMBER(name) Pack<operand::name, COUNT> name;
   MS_TRAVELLERS(MS_PACK_MEMBER)
 
   MS_DEVICE ms_inputs inputs(int i) const {
     ms_inputs in = {};
-#define MS_PACK_INPUT(name) in.name = name.item[i];
+#define MS_PACK_INPUT(name) take_input(in.name, name, i);
     MS_INPUTS(MS_PACK_INPUT)
     return in;
   }

@@ -11,6 +11,9 @@ struct Tile {
   int stage; // how far on its stages lie, in a block that has several panels
 };
 
+// A reduction's last strip starts early, so as to be whole packs, and gives some results again.
+constexpr bool OVERLAPS_LAST_STRIP = MS_REDUCES && MS_GAPPED && MS_WIDTH > 1;
+
 MS_DEVICE Tile tile_of(const ms_frame &frame, unsigned number) {
   constexpr bool ONE_CHAIN = !MS_HAS_COLUMNS && !MS_INTERLEAVED;
   Tile tile;
@@ -29,6 +32,10 @@ MS_DEVICE Tile tile_of(const ms_frame &frame, unsigned number) {
   tile.columns = MS_HAS_COLUMNS
                      ? (int)ms_least(frame.tile_columns + frame.halo, frame.columns - tile.column)
                      : 1;
+  if constexpr (OVERLAPS_LAST_STRIP) {
+    int more = -tile.columns & (MS_WIDTH - 1);
+    tile.column -= more, tile.columns += more;
+  }
   return tile;
 }
 
@@ -48,7 +55,7 @@ MS_DEVICE unsigned draw_tile(const ms_frame &frame, unsigned turn) {
 // Where a row of a tile lies in its sequence. Equivalent forms can make ptxas move a panel's
 // arithmetic to the uniform instructions, which costs up to 5 points of speed.
 MS_DEVICE ms_i64 position_of(const ms_frame &frame, const Tile &tile, int row) {
-  if (MS_BATCHED || MS_TALL) return ms_leftover(tile.row + row, &frame.length);
+  if (MS_BATCHED) return ms_leftover(tile.row + row, &frame.length);
   return (MS_STARTS_SHORT ? tile.row : tile.band * frame.tile_rows) + row;
 }
 

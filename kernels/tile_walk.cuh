@@ -66,7 +66,8 @@ struct TileWalk {
     if (until <= 0 || until > share.rows) return;
     MS_EACH_COLUMN (i) {
       if (i >= share.columns) return;
-      ms_walker_add(&context, &walkers.column[i], &tail.value[i]);
+      const ms_running &added = tail.value[i];
+      ms_walker_add(&context, &walkers.column[i], &added);
       ms_end_sequence(&context, &job, &walkers.column[i], {},
                       {tile.row + share.row + until - 1, tile.column + share.column + i});
     }

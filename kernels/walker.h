@@ -113,7 +113,7 @@ MS_INLINE void ms_walker_anchor(ms_context *context, ms_walker *walker) {
   walker->has_run = false;
 }
 
-MS_INLINE void ms_walker_add(ms_context *context, ms_walker *walker, const ms_accumulator *added) {
+MS_INLINE void ms_walker_add(ms_context *context, ms_walker *walker, const ms_running *added) {
 #if MS_WIDENS_BYTES
   ms_running word = *added, *later = &word;
   MS_OPAQUE("r", word);
@@ -196,7 +196,7 @@ MS_INLINE ms_outputs ms_walk(ms_context *context, const ms_job *job, ms_walker *
   walker->previous = marks;
   if (showing && MS_EXCLUSIVE) out = ms_after(context, ms_walker_result(context, walker), in);
   if (!MS_EMPTY) {
-    ms_accumulator element = ms_before(context, in);
+    ms_running element = ms_before(context, in);
     ms_walker_add(context, walker, &element);
 #if MS_FILTERS
     if (writing && element)

@@ -67,11 +67,11 @@ static bool receives_signed_byte(const char *ptx) {
 }
 
 /* NVVM gathers narrow products and a 32-bit term of a 64-bit sum into a dot product, which
- * overflows at 32 bits. Those of byte_of in kernels/hardware.cuh are sound. */
+ * overflows at 32 bits. Those that take out a byte in kernels/hardware.cuh are sound. */
 static bool has_dot_product(const char *ptx) {
-  static const char SOUND[] = "dp4a.u32.u32 /* a byte */";
+  static const char SOUND[] = " /* a byte */";
   for (const char *found = strstr(ptx, "dp4a."); found; found = strstr(found + 1, "dp4a."))
-    if (strncmp(found, SOUND, strlen(SOUND)) != 0) return true;
+    if (strncmp(found + strcspn(found, " \t"), SOUND, strlen(SOUND)) != 0) return true;
   return strstr(ptx, "dp2a.");
 }
 

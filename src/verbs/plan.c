@@ -192,10 +192,14 @@ bool ms_compares_signed_bytes(const ms_task *task) {
   return ms_compares_bytes(task) && task->program->definition.accumulator == ms_type_scalar(MS_I8);
 }
 
+static const ms_type *input_type(const ms_task *task, const ms_operand *operand) {
+  return task->program->definition.inputs[operand->slot - MS_SLOT_INPUT];
+}
+
 bool ms_takes_bytes_apart(const ms_task *task, const ms_operand *operand) {
   const ms_program_definition *definition = &task->program->definition;
   if (!task->length || operand->slot >= MS_SLOT_KEYS) return false;
-  const ms_type *type = definition->inputs[operand->slot - MS_SLOT_INPUT];
+  const ms_type *type = input_type(task, operand);
   bool integers = is_byte(type);
   if (!integers && type != ms_type_scalar(MS_BOOL)) return false;
   bool wraps = integers && type == definition->accumulator && !definition->operator_compares;
@@ -211,12 +215,13 @@ static bool widens_bytes(const ms_task *task, int algorithm) {
   return ms_compares_bytes(task) && !tests;
 }
 
-/* Threads that walk whole sequences keep many rows in flight, which must stay in words. And a
- * signed byte that is widened needs a shift anyway, which frees it too. */
+/* Threads that walk whole sequences keep many rows in flight, which must stay in words. */
 static int describe_bytes(const ms_task *task, int algorithm, const ms_operand *operand) {
-  if (!task->length || !task->target.architecture || algorithm == MS_ALGORITHM_SERIAL) return 0;
-  if (ms_takes_bytes_apart(task, operand))
-    return widens_bytes(task, algorithm) && ms_compares_signed_bytes(task) ? 0 : MS_TAKEN_APART;
+  if (!task->length || !task->target.architecture) return 0;
+  bool apart = ms_takes_bytes_apart(task, operand);
+  if (apart && input_type(task, operand) == ms_type_scalar(MS_I8)) return MS_SIGNED;
+  if (algorithm == MS_ALGORITHM_SERIAL) return 0;
+  if (apart) return MS_TAKEN_APART;
   bool booleans = task->program->definition.outputs[0] == ms_type_scalar(MS_BOOL);
   return booleans && operand->slot == MS_SLOT_OUTPUT ? MS_BOOLEANS : 0;
 }

@@ -58,7 +58,8 @@ static void choose_mover(const ms_task *task, const ms_operand *operand, const m
   if (leader != operand) access->flags |= MS_FOLLOWS;
   if (ms_operand_lies_down(operand)) access->flags |= MS_DOWN;
   int width = plan->variant.width;
-  if (width > 1 && (plan->variant.gapped || !plan->variant.ragged) &&
+  bool filled_up = plan->variant.gapped && task->emit != MS_EMIT_LAST;
+  if (width > 1 && (filled_up || !plan->variant.ragged) &&
       row_starts % ms_widest_unit(width * size) == 0)
     access->flags |= MS_PACKED;
 }

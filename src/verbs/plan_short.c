@@ -123,7 +123,7 @@ bool ms_suits_short(const ms_task *task) {
     return false;
   const ms_operand *input = main_input(task);
   return input && flat_direction(task, input) &&
-         (!scan || suits_scan(task, ms_cut_short_sequences(task, input)));
+         (!scan || suits_scan(task, ms_cut_short_sequences(task, input, false)));
 }
 
 bool ms_fits_short_strips(const ms_task *task) {
@@ -136,6 +136,7 @@ bool ms_fits_short_strips(const ms_task *task) {
 /* Whether its pack that starts at this row is aligned in its stage. */
 static bool starts_aligned(const ms_task *task, const ms_operand *operand, ms_short_cut cut,
                            int row) {
+  if (task->columns % cut.width) return false;
   int direction = flat_direction(task, operand);
   int pack = ms_operand_moves(task, operand) ? cut.pack : 1;
   if (!direction) return pack == 1 || !cut.ragged; /* each tile then starts its stage */
@@ -219,7 +220,8 @@ static void cut_tiles(const ms_task *task, bool sharing, ms_plan *plan) {
 void ms_plan_short(const ms_task *task, ms_plan *plan) {
   ms_variant *variant = &plan->variant;
   ms_frame *frame = &plan->frame;
-  ms_short_cut cut = ms_cut_short_sequences(task, main_input(task));
+  variant->gapped = !sequences_in_a_tile(task, false);
+  ms_short_cut cut = ms_cut_short_sequences(task, main_input(task), variant->gapped);
   variant->architecture =
       (uint8_t)ms_tuning_for(&task->target, &task->program->overrides, 0, MS_TILES_ALONG_ROWS)
           .architecture;
@@ -233,7 +235,6 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
   variant->one_run = cut.lanes == 1;
   variant->batched = false; /* its kernel does not ask */
   frame->phase = find_phase(task, cut);
-  variant->gapped = !sequences_in_a_tile(task, false);
   cut_tiles(task, place_stages(task, cut, plan), plan);
   frame->lead = cut.lead;
   frame->lanes = cut.lanes;

@@ -19,6 +19,6 @@ typedef struct ms_short_cut {
 static inline int ms_cut_items(ms_short_cut cut) { return cut.width * cut.pack; }
 
 /* `input` is the largest of those that are staged. */
-ms_short_cut ms_cut_short_sequences(const ms_task *task, const ms_operand *input);
+ms_short_cut ms_cut_short_sequences(const ms_task *task, const ms_operand *input, bool in_strips);
 
 #endif

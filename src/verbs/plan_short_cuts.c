@@ -111,13 +111,14 @@ static ms_short_cut cut_in_packs(const ms_task *task, int size, int width, int p
 }
 
 /* A few columns of bytes make words only if a thread takes them all, and several rows at once. */
-ms_short_cut ms_cut_short_sequences(const ms_task *task, const ms_operand *input) {
+ms_short_cut ms_cut_short_sequences(const ms_task *task, const ms_operand *input, bool in_strips) {
   int size = task->emit == MS_EMIT_LAST ? input->region.element_size : ms_largest_element(task);
   bool whole_rows = task->columns == 1 || (size == 1 && task->columns <= MOST_COLUMNS_IN_A_PACK);
   int pack = whole_rows ? choose_pack(task, input) : 1;
   if (pack > 1) return cut_in_packs(task, size, (int)task->columns, pack);
   int width = size < MS_WORD_BYTES && MS_WORD_BYTES % size == 0 ? MS_WORD_BYTES / size : 1;
-  if (task->columns % width || width * ms_accumulator_size(task) > MS_MOST_BYTES_IN_A_TOTAL)
+  bool ragged = task->columns % width && !in_strips; /* the last of which starts early */
+  if (ragged || width * ms_accumulator_size(task) > MS_MOST_BYTES_IN_A_TOTAL)
     width = 1;
   return cut_in_packs(task, size, width, 1);
 }

@@ -27,7 +27,7 @@ static const char *const PARTS[][MOST_PARTS] = {
                                "panel_words.cuh", "panel_pack.cuh", "panel.cuh", "gate.cuh",
                                "pipeline.cu"},
     [MS_ALGORITHM_SHORT] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
-                            "thread.cuh", "slab.cuh", "total.cuh", "warp.cuh", "short_stage.cuh",
+                            "thread.cuh", "tile.cuh", "slab.cuh", "total.cuh", "warp.cuh", "short_stage.cuh",
                             "short.cu"},
     [MS_ALGORITHM_SMALL] = {"walker.h", "hardware.cuh", "hardware_copies.cuh", "dense.cuh",
                             "thread.cuh", "slab.cuh", "total.cuh", "slots.cuh", "short_stage.cuh",

@@ -2,20 +2,25 @@
 -- gives the names and signatures that the templates expect.
 local glue = {}
 
-local function record(unit, list, role, prefix)
+-- A signed byte goes to a fold as a word. See signed_byte_of in kernels/hardware.cuh.
+local function folded_name(unit, T)
+  return T.kind == "integer" and T.bits == 8 and T.signed and "ms_i32" or unit:passed_name(T)
+end
+
+local function record(unit, list, role, prefix, name_of)
   local lines, members = {}, {}
   for position, T in ipairs(list) do
     local name = ("ms_%s_%d"):format(role, position - 1)
     lines[position] = ("typedef %s %s;\n"):format(unit:type_name(T), name)
-    members[position] = ("%s %s%d;"):format(unit:passed_name(T), prefix, position - 1)
+    members[position] = ("%s %s%d;"):format(name_of(unit, T), prefix, position - 1)
   end
   local body = #list > 0 and table.concat(members, " ") or "ms_u8 unused;"
   return ("%stypedef struct { %s } ms_%ss;\n"):format(table.concat(lines), body, role)
 end
 
-local function operands(unit, signature)
-  return record(unit, signature.inputs, "input", "x")
-    .. record(unit, signature.outputs, "output", "y")
+local function operands(unit, signature, input_name_of)
+  return record(unit, signature.inputs, "input", "x", input_name_of or unit.passed_name)
+    .. record(unit, signature.outputs, "output", "y", unit.passed_name)
 end
 
 -- A call of a compiled function on `leading`, if any, and then the first `count` inputs.
@@ -31,7 +36,7 @@ end
 local function converted_return(unit, expression, from, to)
   if from.id == to.id then return ("return %s;"):format(expression) end
   local conversion = unit:convert("result", from, to)
-  return ("%s result = %s;\n  return %s;"):format(unit:type_name(from), expression, conversion)
+  return ("%s result = %s;\n  return %s;"):format(folded_name(unit, from), expression, conversion)
 end
 
 local function element_body(unit, signature, before)
@@ -51,7 +56,7 @@ end
 local FOLD = [[
 typedef %s ms_accumulator;
 
-MS_FN ms_accumulator ms_before(ms_context *context, ms_inputs in) {
+MS_FN %s ms_before(ms_context *context, ms_inputs in) {
   %s
 }
 
@@ -85,9 +90,10 @@ MS_FN bool ms_same_key(ms_key left, ms_key right) {
 function glue.fold(unit, signature, op, before, after)
   local inputs, accumulator = signature.inputs, signature.accumulator
   local combined, held = op.name .. "(context, earlier, later)", unit:register_name(accumulator)
-  local text = operands(unit, signature)
+  local text = operands(unit, signature, folded_name)
     .. FOLD:format(
       unit:passed_name(accumulator),
+      folded_name(unit, accumulator),
       element_body(unit, signature, before),
       held, held, held,
       converted_return(unit, combined, op.results[1], accumulator),

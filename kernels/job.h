@@ -57,6 +57,7 @@ typedef struct ms_frame {
   int step;  /* the rows in each panel of a tile, if MS_TALL */
   int phase; /* the first row that starts an aligned pack, in short sequences */
   int lead;  /* the most packs that one of those is ahead of another: a power of two, less 1 */
+  int early; /* the most columns by which a ragged pack of serial.cu sets off early */
   int group_bits, lag, lists, list_length, ring_bits; /* see panel_lookback.cuh */
   unsigned pace;      /* the clocks from the start of one of the first tiles to the next */
   unsigned prefixes;  /* how many entries of scratch are for those; totals follow */

@@ -138,7 +138,7 @@ MS_DEVICE Place place_thread(const ms_frame &frame) {
 MS_DEVICE ms_i64 first_column(const ms_job &job, ms_i64 row, ms_i64 strip) {
   ms_i64 column = strip * MS_WIDTH;
 #if MS_RAGGED
-  unsigned early = (ms_u64)operand::y0::address(job, row, 0) / operand::y0::SIZE & job.frame.lead;
+  unsigned early = (ms_u64)operand::y0::address(job, row, 0) / operand::y0::SIZE & job.frame.early;
   column = ms_least(strip ? column - early : 0, job.frame.columns - MS_WIDTH);
 #endif
   return column;

@@ -30,6 +30,12 @@ describe("a reduction's tall tiles", function()
     reduce(u8, shape_of(u8, 3, 1001), { init = 7 }))
   case("take a slice", {},
     reduce(u16, shape_of(u16, 1, 601), { from = { strides = { 0, 603, 1 } } }))
+  case("take a slice whose rows are aligned, but not whole packs", { "has a gap" },
+    reduce(u8, shape_of(u8, 1, 2501), { from = { strides = { 0, 2512, 1 } } }))
+  case("take signed bytes apart", { "has a gap", "taken apart" }, function(maker)
+    return ms.reduce, ms.ops.add, maker:view(ms.i8, shape_of(u8, 1, 2502)),
+      { axis = 2, type = ms.i32 }
+  end)
   case("take every second column", {},
     reduce(u8, shape_of(u16, 1, 1001), { from = { strides = { 0, 2002, 2 } } }))
   case("give a wider result from positions and a gain by step", { "one column for all" },

@@ -140,6 +140,16 @@ void ms_plan_grid(const ms_task *task, int64_t tile_rows, int64_t tile_columns, 
   plan->blocks = frame->bands * frame->strips.value;
 }
 
+void ms_plan_sequences(const ms_task *task, int64_t rows, ms_plan *plan) {
+  ms_frame *frame = &plan->frame;
+  plan->variant.interleaved = task->rows > task->length;
+  plan->variant.batched = false;
+  frame->tile_rows = rows;
+  frame->bands = ms_divide_up(task->length, rows);
+  frame->chains = ms_divisor_of(task->rows / task->length * frame->strips.value);
+  plan->blocks = frame->bands * frame->chains.value;
+}
+
 int64_t ms_slot_bytes(const ms_task *task, const ms_variant *variant) {
   int64_t bytes = (int64_t)variant->width * ms_accumulator_size(task) +
                   (task->emit == MS_EMIT_SEGMENTS ? 8 : 0);

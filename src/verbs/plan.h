@@ -161,6 +161,8 @@ uint64_t ms_alignment_bits(const ms_operand *operand, int skipped_step);
 int ms_usual_width(const ms_task *task);
 /* Covers the task with tiles of this size, a block each. */
 void ms_plan_grid(const ms_task *task, int64_t tile_rows, int64_t tile_columns, ms_plan *plan);
+/* Makes them so many `rows` of one sequence, each of which then has chains of its own. */
+void ms_plan_sequences(const ms_task *task, int64_t rows, ms_plan *plan);
 /* Tiles that wait for each other need slots to post in (kernels/slots.cuh), and only as many blocks
  * as can run at once. */
 void ms_plan_board(const ms_task *task, int64_t slots, ms_plan *plan);

@@ -40,8 +40,7 @@ static int fewest_columns_by_size(const ms_task *task) {
 /* A panel holds several of them, and they start in different banks. */
 static bool has_small_sequences_of_bytes(const ms_task *task) {
   int64_t bytes = task->length * task->columns;
-  return ms_largest_element(task) == 1 && bytes % MS_LINE_BYTES &&
-         bytes <= MOST_SMALL_SEQUENCE_BYTES;
+  return bytes % MS_LINE_BYTES && bytes <= MOST_SMALL_SEQUENCE_BYTES;
 }
 
 /* A panel's loads extend the signs of bytes for nothing. And it hardly tests for the starts of

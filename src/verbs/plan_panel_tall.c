@@ -57,7 +57,7 @@ static int64_t count_bands(int64_t most, int64_t chains, int64_t round) {
 
 /* Returns whether tiles are tall enough to pay. */
 static bool cut_bands(const ms_task *task, ms_plan *plan) {
-  ms_variant *variant = &plan->variant;
+  const ms_variant *variant = &plan->variant;
   ms_frame *frame = &plan->frame;
   int64_t chains = task->rows / task->length * ms_divide_up(task->columns, frame->tile_columns);
   int64_t bands = count_bands(most_bands(task, variant), chains,
@@ -65,13 +65,10 @@ static bool cut_bands(const ms_task *task, ms_plan *plan) {
   if (!bands) return false;
   int64_t rows = ms_divide_up(task->length, bands);
   if (rows < (int64_t)FEWEST_PANELS * frame->step || rows > MOST_TILE_ROWS) return false;
-  variant->interleaved = variant->batched;
-  variant->batched = false;
   ms_plan_grid(task, rows, frame->tile_columns, plan);
   frame->run = (int)rows;
-  frame->bands = ms_divide_up(task->length, rows);
-  frame->chains = ms_divisor_of(chains);
-  plan->blocks = frame->tiles = frame->bands * chains;
+  ms_plan_sequences(task, rows, plan);
+  frame->tiles = plan->blocks;
   return true;
 }
 

@@ -24,18 +24,14 @@ static bool cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   int64_t sequences = task->rows / task->length;
   bool whole = !variant->descends && task->length <= rows;
-  variant->interleaved = variant->batched && (variant->descends || task->length >= 2 * rows);
-  variant->batched &= !variant->interleaved;
+  bool apart = variant->batched && (variant->descends || task->length >= 2 * rows);
   if (whole)
     rows = ms_clamp(rows / task->length, 1, sequences) * task->length;
-  else if (!variant->batched)
+  else if (apart || !variant->batched)
     rows = ms_divide_up(task->length, ms_divide_up(task->length, rows));
   ms_plan_grid(task, rows, frame->tile_columns, plan);
   frame->band_rows = ms_divisor_of(rows);
-  if (variant->interleaved) {
-    frame->bands = ms_divide_up(task->length, rows);
-    frame->chains = ms_divisor_of(sequences * frame->strips.value);
-  }
+  if (apart) ms_plan_sequences(task, rows, plan);
   frame->tiles = frame->bands * frame->chains.value;
   plan->blocks = variant->descends ? frame->chains.value : frame->tiles;
   return whole;

@@ -98,25 +98,10 @@ static bool can_interleave(const ms_task *task, const ms_plan *plan) {
          (plan->variant.tile_columns != task->columns || task->length * task->columns % 16 == 0);
 }
 
-/* Cuts each sequence into bands of so many `rows`. */
-static void cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
-  ms_frame *frame = &plan->frame;
-  frame->tile_rows = rows;
-  frame->bands = ms_divide_up(task->length, rows);
-  plan->blocks = frame->bands * frame->chains.value;
-}
-
 /* Makes them nearly equal in height. */
 static void level_bands(const ms_task *task, ms_plan *plan) {
-  cut_bands(task, ms_round_up(ms_divide_up(task->length, plan->frame.bands), MS_WARP), plan);
-}
-
-/* Gives each sequence chains of its own. */
-static void interleave(const ms_task *task, ms_plan *plan) {
-  plan->variant.interleaved = true;
-  plan->variant.batched = false;
-  plan->frame.chains = ms_divisor_of(task->rows / task->length * plan->frame.strips.value);
-  cut_bands(task, plan->frame.tile_rows, plan);
+  int64_t rows = ms_round_up(ms_divide_up(task->length, plan->frame.bands), MS_WARP);
+  ms_plan_sequences(task, rows, plan);
 }
 
 /* The layout of `Board` in kernels/lookback.cuh. */
@@ -177,7 +162,7 @@ void ms_plan_scan(const ms_task *task, ms_plan *plan) {
 
   int64_t whole = variant->batched ? rows_of_whole_sequences(task, variant->tile_rows) : 0;
   ms_plan_grid(task, whole ? whole : variant->tile_rows, variant->tile_columns, plan);
-  if (can_interleave(task, plan)) interleave(task, plan);
+  if (can_interleave(task, plan)) ms_plan_sequences(task, plan->frame.tile_rows, plan);
   bool level = (variant->has_columns || variant->interleaved) && !needs_full_tiles(task, variant);
   if (level && plan->frame.bands > 1 && !variant->batched) level_bands(task, plan);
   variant->starts_short = ms_may_start_short(task) && !whole && !variant->interleaved;

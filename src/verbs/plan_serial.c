@@ -117,8 +117,8 @@ void ms_plan_serial(const ms_task *task, ms_plan *plan) {
   variant->batched = false; /* its kernel does not ask */
   ms_frame *frame = &plan->frame;
   ms_plan_grid(task, task->length, variant->width, plan);
-  frame->lead = most_early_columns(task, variant);
-  frame->strips = ms_divisor_of(ms_divide_up(task->columns + frame->lead, variant->width));
+  frame->early = most_early_columns(task, variant);
+  frame->strips = ms_divisor_of(ms_divide_up(task->columns + frame->early, variant->width));
   plan->blocks = ms_divide_up(frame->bands * frame->strips.value, variant->threads);
   if (variant->patched) cut_patches(task, plan);
 }

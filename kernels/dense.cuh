@@ -17,7 +17,7 @@ template <class T> struct Dense;
 
 #if MS_IN_WORDS
 template <> struct Kept<ms_accumulator::Stored> { using Type = ms_accumulator; };
-template <> constexpr bool IN_WORDS<ms_accumulator> = true;
+template <> constexpr bool IN_WORDS<ms_accumulator> = sizeof(ms_accumulator) >= 4;
 template <> constexpr int BYTES_OF<ms_accumulator> = sizeof(ms_accumulator::Stored);
 
 // So many bytes of one word, after the `skipped`, and then the first bytes of another.

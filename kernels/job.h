@@ -87,7 +87,7 @@ enum {
   MS_SWIZZLED = 262144,     /* threads take the chunks of their rows in different orders */
   MS_BACKWARDS = 524288,    /* mirrored, and read or written so in shared memory too */
   MS_TAKEN_APART = 1048576, /* an input of bytes, each of which is freed from its word */
-  MS_SIGNED = 2097152,      /* likewise, but with its sign, and only once it is needed */
+  MS_TAKEN_LATE = 2097152,  /* likewise, but only once it is needed */
   MS_BOOLEANS = 4194304     /* which C cannot tell from other bytes */
 };
 

@@ -142,7 +142,8 @@ struct Lane {
   MS_DEVICE void take_batches(Walkers &walkers, PackCursors &cursors, int start, int &done,
                               int stop) const {
     if constexpr (MS_PLAIN_UNROLL > 1)
-      take_plain_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, start, done, stop);
+      take_plain_rows<WRITING, MS_PLAIN_UNROLL ? MS_PLAIN_UNROLL : 1>(walkers, cursors, start, done,
+                                                                      stop);
     take_plain_rows<WRITING, 1>(walkers, cursors, start, done, stop);
   }
 

@@ -76,6 +76,7 @@ struct PackCursor {
   }
 
   // The aligned words within a value, and at each end as many units as could lie outside those.
+  // Shared memory takes those more cheaply than it would the tests in ms_scatter.
   template <int UNIT, class T> MS_DEVICE void store_within(int down, const T &value) const {
     constexpr int BYTES = sizeof value, COUNT = BYTES / UNIT, EDGE = 4 / UNIT - 1;
     Word<UNIT> units[COUNT];
@@ -117,7 +118,7 @@ struct PackCursor {
   template <class Operand> MS_DEVICE void load(int down, Pack<Operand, MS_WIDTH> &pack) const {
     constexpr int BYTES = MS_WIDTH * Operand::SIZE, AROUND = (BYTES + 7 - Operand::UNIT) / 4;
     // A second load costs less than taking a half apart.
-    constexpr bool TWO_LOOSE_BYTES = IS<Operand, MS_TAKEN_APART | MS_SIGNED> && BYTES == 2;
+    constexpr bool TWO_LOOSE_BYTES = IS<Operand, MS_TAKEN_APART | MS_TAKEN_LATE> && BYTES == 2;
     if constexpr (IS<Operand, MS_LEVEL>) {
       load_words<WIDEST_UNIT<Operand::SIZE>>(pack.item[0], address<Operand>(down, 0));
       MS_EACH_COLUMN (i) pack.item[i] = pack.item[0];

@@ -6,22 +6,27 @@
 
 #if MS_IN_WORDS
 
+// Two bytes fill a half word, and then need no padding.
+template <int BYTES> struct ms_word_for { using Type = ms_u32; };
+template <> struct ms_word_for<2> { using Type = ms_u16; };
+
 // The bytes past the end of the value, in its last word, may hold anything.
 template <class T> struct ms_words {
   using Stored = T;
+  using Word = typename ms_word_for<sizeof(T)>::Type;
   static constexpr int COUNT = (sizeof(T) + 3) / 4;
-  ms_u32 word[COUNT];
+  Word word[COUNT];
 
   ms_words() = default;
 
   __device__ ms_words(const T &value) {
-    ms_u32 copy[COUNT] = {};
+    Word copy[COUNT] = {};
     memcpy(copy, &value, sizeof value);
     pass(word, copy);
   }
 
   __device__ operator T() const {
-    ms_u32 copy[COUNT];
+    Word copy[COUNT];
     pass(copy, word);
     T value;
     memcpy(&value, copy, sizeof value);
@@ -29,7 +34,7 @@ template <class T> struct ms_words {
   }
 
   // The optimiser would cut words into the parts that they are copied from or to, everywhere.
-  static __device__ void pass(ms_u32 *to, const ms_u32 *from) {
+  static __device__ void pass(Word *to, const Word *from) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
       ms_u32 hidden = from[i];

@@ -24,9 +24,8 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   // Lone elements, and a strip's unaligned packs, are read as the aligned words that hold them,
   // where nothing writes beside them.
   template <int COUNT>
-  static constexpr bool READS_AROUND =
-      MS_REDUCES && IS<Operand, MS_STAGED> && SIZE % 4 != 0 &&
-      (COUNT == 1 ? SIZE > 4 : GAPPED && !IS<Operand, MS_PACKED>);
+  static constexpr bool READS_AROUND = MS_REDUCES &&IS<Operand, MS_STAGED> &&SIZE % 4 != 0 &&
+                                       (COUNT == 1 ? SIZE > 4 : GAPPED && !IS<Operand, MS_PACKED>);
 
   const ms_job &job;
   const ShortTile &tile;
@@ -112,7 +111,8 @@ template <class Operand, bool BY_SEQUENCE = false> struct ShortStage {
   MS_DEVICE void load(int row, int position, int column, Pack<Operand, COUNT> &pack) const {
     if constexpr (READS_AROUND<COUNT>) {
       unsigned place = shared_address(shared(row, column));
-      load_around<(COUNT * SIZE + 6) / 4>(pack, (const unsigned *)shared_pointer(place & ~3u), place);
+      load_around<(COUNT * SIZE + 6) / 4>(pack, (const unsigned *)shared_pointer(place & ~3u),
+                                          place);
     } else if constexpr (WHOLE<COUNT>) {
       load_words<WIDEST_UNIT<COUNT * SIZE>>(pack, pack_address<COUNT>(row, column));
       pack = as_it_lies(pack);

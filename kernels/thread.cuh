@@ -177,10 +177,11 @@ MS_DEVICE Chunk load_unaligned(const char *address) {
 // Packs of whole words were mostly loaded so, and the optimiser then knows the word again.
 template <class Input, class Operand, int COUNT>
 MS_DEVICE void take_input(Input &input, const Pack<Operand, COUNT> &pack, int i) {
-  if constexpr (IS<Operand, MS_SIGNED> && COUNT % 4 == 0) {
+  if constexpr (IS<Operand, MS_TAKEN_LATE> && COUNT % 4 == 0) {
     unsigned word;
     memcpy(&word, pack.item + i / 4 * 4, 4);
-    input = signed_byte_of(word, i % 4);
+    constexpr bool SIGNED = typename Operand::Element(-1) < 0;
+    input = SIGNED ? signed_byte_of(word, i % 4) : (int)byte_of(word, i % 4);
   } else {
     input = pack.item[i];
   }

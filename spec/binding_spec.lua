@@ -101,9 +101,9 @@ describe("the marshalling layer", function()
   end)
 
   it("refuses to keep an accumulator of the wrong size in words", function()
-    assert.truthy(program(ms.vector(ms.u8, 3), { in_words = true }))
-    for _, misfit in ipairs { ms.u16, ms.vector(ms.u8, 257) } do
-      fails(function() program(misfit, { in_words = true }) end, "3 to 256 bytes")
+    assert.truthy(program(ms.vector(ms.u8, 2), { in_words = true }))
+    for _, misfit in ipairs { ms.u8, ms.vector(ms.u8, 257) } do
+      fails(function() program(misfit, { in_words = true }) end, "2 to 256 bytes")
     end
   end)
 end)

@@ -285,7 +285,7 @@ typedef struct ms_program_definition {
   int operator_array_count;
   /* It never rounds a float, so no grouping is more accurate than another. */
   bool operator_is_exact;
-  /* The source may be compiled to keep its accumulator, of 3 to 256 bytes, in words. */
+  /* The source may be compiled to keep its accumulator, of 2 to 256 bytes, in words. */
   bool in_words;
   /* These two only guide planning. */
   bool operator_compares; /* numbers, as a maximum does */

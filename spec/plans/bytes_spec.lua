@@ -12,6 +12,7 @@ local SHAPES = {
   { "one walk through tiles", { 1001, 301 } },
   { "threads across the columns", { 1, 2001, 256 } },
   { "threads across the columns", { 1, 2001, 203 } },
+  { "each thread walks", { 1, 16, 20016 } },
 }
 
 -- Of these bytes a quarter are 0, and as booleans most others are not 1.
@@ -36,8 +37,9 @@ for _, verb in ipairs { "scan", "reduce" } do
 
     for _, call in ipairs(CALLS) do
       for _, shape in ipairs(SHAPES) do
+        local stays_whole = call[2] == bool and shape[1] == "each thread walks"
         case(("%s, in (%s)"):format(call[1], table.concat(shape[2], ", ")), {
-          plan = { shape[1], "x0:.*taken apart" },
+          plan = { shape[1], not stays_whole and "x0:.*taken apart" or nil },
           call = function(maker)
             local options = { axis = 2 }
             for name, value in pairs(call[4]) do options[name] = value end

@@ -277,6 +277,9 @@ describe("a reduction of a few wide, unaligned rows takes strips", function()
     function(maker)
       return ms.reduce, ms.ops.add, maker:view(ms.i8, { 3, 5, 40004 }), { axis = 2 }
     end)
+  case("in packs of unaligned signed bytes", { SHORT, "x0:.*taken apart" }, function(maker)
+    return ms.reduce, ms.ops.add, maker:view(ms.i8, { 3, 7, 30001 }), { axis = 2, type = ms.i16 }
+  end)
   case("into a view with gaps", { SHORT, "y0:.*1 byte at a time" },
     reduce(Seven, { 3, 4, 3001 }, { to = { strides = { 6005, 2 } } }))
   case("beside narrower inputs, views and positions", { SHORT }, function(maker)

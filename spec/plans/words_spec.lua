@@ -55,7 +55,7 @@ local SCAN_OPTIONS = {
 local function random_type(trial)
   if trial:chance(8) then return Record end
   if trial:chance(5) then return vector(ms.i16, trial.random(4, 32)) end
-  return vector(u8, trial.random(3, trial:pick { 8, 16, 64, 256 }))
+  return vector(u8, trial.random(2, trial:pick { 2, 8, 16, 64, 256 }))
 end
 
 local function random_shape(trial, T)
@@ -95,6 +95,26 @@ describe("a call in words", function()
   case("writes halves", { PANELS }, call(ms.scan, vector(ms.i16, 7), { 1, 901, 37 }))
   case("reduces short rows", { "whole sequences" }, call(ms.reduce, vector(u8, 19), { 999, 17, 1 }))
   case("reduces down columns", { PANELS }, call(ms.reduce, SEVEN, { 1, 2001, 133 }))
+end)
+
+describe("two bytes in a half word", function()
+  local case = paths.declarer_of(IN_WORDS, it, pending)
+  local Two = vector(u8, 2)
+
+  for _, shape in ipairs {
+    { 1, 300007, 1 }, { 1, 70001, 3 }, { 3001, 17, 1 }, { 1, 2001, 133 }, { 1, 301, 3001 },
+    { 3, 5, 30001 }, { 1, 16, 20016 },
+  } do
+    for _, verb in ipairs { "scan", "reduce" } do
+      for skip = 0, 1 do
+        local name = ("%s (%s), %d bytes in"):format(verb, table.concat(shape, ", "), skip)
+        case(name, {}, call(ms[verb], Two, shape, function(maker)
+          local bytes = maker:view(u8, { shape[1], shape[2], shape[3], 2 }, { skip = skip })
+          return { x = bytes:view(Two):reshape(shape), init = value_of(maker, Two) }
+        end))
+      end
+    end
+  end
 end)
 
 describe("elements in words that are whole words", function()

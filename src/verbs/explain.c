@@ -36,7 +36,7 @@ static const struct {
                {MS_SHIFTED, "shifted into alignment"},
                {MS_MIRRORED, "mirrored"},
                {MS_BACKWARDS, "taken backwards"},
-               {MS_TAKEN_APART | MS_SIGNED, "taken apart"},
+               {MS_TAKEN_APART | MS_TAKEN_LATE, "taken apart"},
                {MS_SWIZZLED, "swizzled"},
                {MS_PREFETCH_SPAN, "prefetched by tiles"},
                {MS_PREFETCH_LINES, "prefetched by cache lines"}};

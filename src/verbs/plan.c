@@ -52,9 +52,14 @@ int64_t ms_input_bytes(const ms_task *task) {
   return bytes * task->rows * task->columns;
 }
 
-bool ms_keeps_words(const ms_task *task) {
+static bool keeps_parts_together(const ms_task *task) {
   return task->program->definition.in_words && task->program->overrides.in_words &&
          task->target.architecture && !ms_sifts(task->emit);
+}
+
+/* Two bytes make a half word instead, which is planned for as any other. */
+bool ms_keeps_words(const ms_task *task) {
+  return keeps_parts_together(task) && ms_stored_size(task) > 2;
 }
 
 int ms_stored_size(const ms_task *task) {
@@ -69,7 +74,8 @@ int ms_accumulator_size(const ms_task *task) {
 
 int ms_accumulator_unit(const ms_task *task) {
   const ms_type *accumulator = task->program->definition.accumulator;
-  return accumulator && !ms_keeps_words(task) ? ms_type_align(accumulator) : MS_WORD_BYTES;
+  if (!accumulator || ms_keeps_words(task)) return MS_WORD_BYTES;
+  return keeps_parts_together(task) ? ms_type_size(accumulator) : ms_type_align(accumulator);
 }
 
 bool ms_accumulates_bytes(const ms_task *task) { return ms_accumulator_unit(task) == 1; }
@@ -206,14 +212,16 @@ static const ms_type *input_type(const ms_task *task, const ms_operand *operand)
   return task->program->definition.inputs[operand->slot - MS_SLOT_INPUT];
 }
 
-bool ms_takes_bytes_apart(const ms_task *task, const ms_operand *operand) {
+static bool only_wraps(const ms_task *task, const ms_type *input) {
   const ms_program_definition *definition = &task->program->definition;
+  return is_byte(input) && input == definition->accumulator && !definition->operator_compares;
+}
+
+bool ms_takes_bytes_apart(const ms_task *task, const ms_operand *operand) {
   if (!task->length || operand->slot >= MS_SLOT_KEYS) return false;
   const ms_type *type = input_type(task, operand);
-  bool integers = is_byte(type);
-  if (!integers && type != ms_type_scalar(MS_BOOL)) return false;
-  bool wraps = integers && type == definition->accumulator && !definition->operator_compares;
-  return task->emit == MS_EMIT_LAST || (task->emit == MS_EMIT_EACH && !wraps);
+  if (!is_byte(type) && type != ms_type_scalar(MS_BOOL)) return false;
+  return task->emit == MS_EMIT_LAST || (task->emit == MS_EMIT_EACH && !only_wraps(task, type));
 }
 
 /* Not where each row is tested for a start. The optimiser would merge that test with the
@@ -225,14 +233,20 @@ static bool widens_bytes(const ms_task *task, int algorithm) {
   return ms_compares_bytes(task) && !tests;
 }
 
-/* Threads that walk whole sequences keep many rows in flight, which must stay in words. */
+/* Threads that walk whole sequences keep many rows in flight, which must stay in words. And a pack
+ * has no room for a byte's extended sign. */
+static int when_to_take_apart(const ms_task *task, int algorithm, const ms_type *input) {
+  if (algorithm == MS_ALGORITHM_SERIAL)
+    return is_byte(input) && !only_wraps(task, input) ? MS_TAKEN_LATE : 0;
+  return input == ms_type_scalar(MS_I8) ? MS_TAKEN_LATE : MS_TAKEN_APART;
+}
+
 static int describe_bytes(const ms_task *task, int algorithm, const ms_operand *operand) {
   if (!task->length || !task->target.architecture) return 0;
-  bool apart = ms_takes_bytes_apart(task, operand);
-  if (apart && input_type(task, operand) == ms_type_scalar(MS_I8)) return MS_SIGNED;
-  if (algorithm == MS_ALGORITHM_SERIAL) return 0;
-  if (apart) return MS_TAKEN_APART;
-  bool booleans = task->program->definition.outputs[0] == ms_type_scalar(MS_BOOL);
+  if (ms_takes_bytes_apart(task, operand))
+    return when_to_take_apart(task, algorithm, input_type(task, operand));
+  bool booleans = task->program->definition.outputs[0] == ms_type_scalar(MS_BOOL) &&
+                  algorithm != MS_ALGORITHM_SERIAL;
   return booleans && operand->slot == MS_SLOT_OUTPUT ? MS_BOOLEANS : 0;
 }
 
@@ -261,7 +275,7 @@ static void describe_options(const ms_task *task, ms_variant *variant) {
   variant->exclusive = call->exclusive && !task->empty;
   variant->empty = task->empty;
   variant->widens_bytes = widens_bytes(task, variant->algorithm);
-  variant->in_words = ms_keeps_words(task);
+  variant->in_words = keeps_parts_together(task);
   variant->init_value = call->init.value != NULL;
   variant->carry_value = call->carry.value != NULL;
   variant->identity =

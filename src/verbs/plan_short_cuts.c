@@ -118,7 +118,6 @@ ms_short_cut ms_cut_short_sequences(const ms_task *task, const ms_operand *input
   if (pack > 1) return cut_in_packs(task, size, (int)task->columns, pack);
   int width = size < MS_WORD_BYTES && MS_WORD_BYTES % size == 0 ? MS_WORD_BYTES / size : 1;
   bool ragged = task->columns % width && !in_strips; /* the last of which starts early */
-  if (ragged || width * ms_accumulator_size(task) > MS_MOST_BYTES_IN_A_TOTAL)
-    width = 1;
+  if (ragged || width * ms_accumulator_size(task) > MS_MOST_BYTES_IN_A_TOTAL) width = 1;
   return cut_in_packs(task, size, width, 1);
 }

@@ -4,7 +4,7 @@
 #include "core/memory.h"
 #include "core/type.h"
 
-enum { MOST_REGISTER_BYTES = 256, FEWEST_BYTES_IN_WORDS = 3 };
+enum { MOST_REGISTER_BYTES = 256, FEWEST_BYTES_IN_WORDS = 2 };
 
 static bool all_given(const ms_type *const *types, int count) {
   if (count < 0 || count > MS_MAX_OPERANDS) return false;

@@ -133,7 +133,8 @@ end
 ---@return Unit?
 function Unit:in_words(T)
   local words = math.ceil(T.size / 4)
-  local spares_registers = words <= MOST_WORDS and c_types.scalar_count(T) > words + 1
+  local fewest_scalars = T.size == 2 and 2 or words + 2
+  local spares_registers = words <= MOST_WORDS and c_types.scalar_count(T) >= fewest_scalars
   if not spares_registers or self.operator.builds or self.altered[T.id] then return nil end
   -- A long vector lies in memory, and NVRTC takes minutes over many copies from words to there.
   if c_types.is_long(T) and (self.copied[T.id] or self.built[T.id]) then return nil end

@@ -26,7 +26,7 @@ describe("blocks that descend strips", function()
     return verb, f, x, options
   end)
   case("reduce", {}, function(maker)
-    return ms.reduce, paths.operator(u8), maker:view(u8, { tall, wide }),
+    return ms.reduce, paths.operator(u8), maker:view(u8, { 251, wide }),
       { axis = 1, type = u8, out = maker:out(u8, { wide }) }
   end)
 end)

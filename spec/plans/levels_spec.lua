@@ -60,3 +60,17 @@ describe("inputs that are the same in every column", function()
       with_levels(ms.scan, u32, { 2, 3001, columns }, { u32 }, { heads = true }))
   end
 end)
+
+describe("a reduction whose columns fit a panel only once its rows have gaps", function()
+  paths.declarer(it, pending)("writes nothing before its results", {
+    plan = { "threads across the columns", "has a gap" },
+    call = function(maker)
+      local Seven, shape = ms.vector(ms.u8, 7), { 1, 64, 193 }
+      local level = maker:view(Seven, { 64, 1 })
+      local inputs = { maker:view(Seven, shape), maker:view(ms.u8, shape), level, level, level }
+      local before = ms.fn "function(a, b, c, d, e) return a[1] + b + c[1] + d[1] + e[1] end"
+      return ms.reduce, ms.ops.add, inputs,
+        { axis = 2, type = ms.u16, before = before, out = maker:out(ms.u16, { 1, 193 }) }
+    end,
+  })
+end)

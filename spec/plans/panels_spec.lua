@@ -83,7 +83,7 @@ describe("panels", function()
       paths.reduce(u32, shape, { init = 7 }))
   end
   case("reduce", { "end to end" }, function(maker)
-    local shape = { rows(u8, 2001 * 35), 2001, 35 }
+    local shape = { rows(u8, 1301 * 35), 1301, 35 }
     return ms.reduce, paths.operator(u16), maker:view(u16, shape),
       { axis = 2, type = u16, out = maker:out(u16, { shape[1], 35 }) }
   end)

@@ -40,6 +40,11 @@ describe("a pipeline", function()
     local T = vector(u8, 5)
     return ms.scan, "b[5] < 3 and b or a", maker:view(T, { rows(T, 258), 258 }), { axis = 1 }
   end)
+  for _, shape in ipairs { { 1, 4001, 1024 }, { 40, 1201, 139 } } do
+    case(("chooses signed bytes in (%s)"):format(table.concat(shape, ", ")), {}, function(maker)
+      return ms.scan, "b < -120 and b or a", maker:view(ms.i8, shape), { axis = 2 }
+    end)
+  end
   case("starts each column from a value of its own", {}, function(maker)
     local verb, f, x, options = down(u8, 501)(maker)
     options.init = maker:view(u8, { 501 })

@@ -40,7 +40,7 @@ describe("chains that go round a ring", function()
   case("reduce to floats, in strips", { "%d chains" },
     scan_of_bytes({ 1, tall(2000), 2000 }, { type = ms.f64 }))
   case("reduce whole rows in blocks of more warps", { "1 chain", "384 threads" },
-    scan_of_bytes({ 1, tall(521), 521 }, { type = ms.u64 }))
+    scan_of_bytes({ 1, tall(521), 521 }, { type = ms.f64 }))
   case("hand their results on", { "hands its result" },
     scan_of_bytes({ 1, tall(64 * paths.MANY_CHAINS), 64 * paths.MANY_CHAINS },
       { type = u32, final = true }))

@@ -174,6 +174,20 @@ describe("a scan whose three axes are reversed in out", function()
   end
 end)
 
+describe("a reduction of aligned packs beside unaligned ones", function()
+  paths.declarer(it, pending)("keeps them aligned, wherever the results lie", {
+    plan = { SERIAL, "x0:.*neighbours together", "x1:.*shifted" },
+    call = function(maker)
+      local shape = { 3, 4096 }
+      local aligned = maker:view(ms.i16, shape)
+      local unaligned = maker:view(ms.u8, shape, { strides = { 4099, 1 } })
+      local out = maker:out(ms.i32, { 4096 }, { skip = 1 })
+      return ms.reduce, ms.ops.add, { aligned, unaligned },
+        { axis = 1, type = ms.i32, before = "a * b", out = out }
+    end,
+  })
+end)
+
 -- Added one by one to 2^24, every 1 would be lost. Only those of the first batch may be.
 describe("small floats after a large one", function()
   local declare = ms.device() == "cpu" and pending or it

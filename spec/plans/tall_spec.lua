@@ -36,6 +36,13 @@ describe("a reduction's tall tiles", function()
     return ms.reduce, ms.ops.add, maker:view(ms.i8, shape_of(u8, 1, 2502)),
       { axis = 2, type = ms.i32 }
   end)
+  case("take two columns of bytes to a thread, where they are few", { "packs have 2" },
+    reduce(u8, shape_of(u8, 1, 59)))
+  case("widen four signed bytes at once", { "packs have 4" }, function(maker)
+    return ms.reduce, ms.ops.add, maker:view(ms.i8, shape_of(u8, 1, 840)), { axis = 2 }
+  end)
+  case("may each hold a whole sequence", { "none waits" },
+    reduce(u8, { 2 * paths.PROCESSORS, 583, 701 }, { init = 7 }))
   case("take every second column", {},
     reduce(u8, shape_of(u16, 1, 1001), { from = { strides = { 0, 2002, 2 } } }))
   case("give a wider result from positions and a gain by step", { "one column for all" },

@@ -308,6 +308,10 @@ case("lone elements in words", chosen(ms.scan, { 1, 4001, 37 }, 7))
 case("short rows of elements in words, reduced", chosen(ms.reduce, { 999, 17 }, 19))
 case("results of an odd size, from panels", chosen(ms.reduce, { 3, 41, 301 }, 19))
 
+case("strips of signed bytes, the last of which starts early", function(device)
+  return ms.reduce(ms.ops.add, data(device, { 2, 7, 30001 }, ms.i8), { axis = 2 })
+end)
+
 case("a reduction of odd rows of bytes", function(device)
   return ms.reduce(ms.ops.add, data(device, { 601, 127 }, ms.u8), { axis = 2 })
 end)

@@ -8,7 +8,7 @@ enum { MOST_WHOLE_SEQUENCE_BYTES = 100 * 1024 /* likewise */ };
 enum { MOST_PANEL_BYTES = 128, LEAST_TWO_CHUNK_COLUMNS = 64 };
 enum { SEVERAL_WARPS_OF_COLUMNS = 256, LEAST_WALKED_ROW_BYTES = 256 };
 enum { BYTES_ACROSS = 4096, THREADS_ACROSS = 512 /* for each multiprocessor */ };
-enum { FEW_REDUCED_ROWS = 32, FEWEST_ROWS = 3 };
+enum { FEW_REDUCED_ROWS = 32, FEW_NARROW_ROWS = 12, FEWEST_ROWS = 3 };
 enum { FEW_ROWS = 512, VERY_FEW_ROWS = 16, SOME_COLUMNS = 1 << 10, MANY_COLUMNS = 1 << 15 };
 
 /* Only panels move such elements in words, rather than in bytes or halves. */
@@ -43,8 +43,8 @@ static bool lies_across_columns(const ms_task *task) {
 /* A panel would spend more on each narrow result than on the few elements that give it. */
 static bool reduces_to_narrow_results(const ms_task *task) {
   return task->emit == MS_EMIT_LAST && task->rows == task->length &&
-         task->rows <= FEW_REDUCED_ROWS && ms_largest_element(task) <= 2 &&
-         ms_type_size(task->program->definition.outputs[0]) <= MS_WORD_BYTES;
+         task->rows <= FEW_REDUCED_ROWS && ms_largest_element(task) < MS_WORD_BYTES &&
+         ms_type_size(task->program->definition.outputs[0]) <= 2 * MS_WORD_BYTES;
 }
 
 static bool reduces_few_rows_of_words(const ms_task *task) {
@@ -175,8 +175,7 @@ static bool reduces_batch_of_many_bytes(const ms_task *task) {
  * Long runs of bytes would be cut, as above. */
 static bool reduces_in_strips(const ms_task *task) {
   int size = ms_largest_element(task);
-  int most =
-      VERY_FEW_ROWS - (size < MS_WORD_BYTES); /* serial.cu is fast on a full batch of those */
+  int most = size < MS_WORD_BYTES ? FEW_NARROW_ROWS : VERY_FEW_ROWS;
   if (task->emit != MS_EMIT_LAST || task->length > most || has_rows_of_chunks(task)) return false;
   if (ms_accumulates_bytes(task) && task->length * size > MS_MOST_UNCUT_RUN_BYTES) return false;
   bool large = size > MS_SECTOR_BYTES && size % MS_CHUNK_BYTES && task->length <= FEWEST_ROWS;

@@ -9,7 +9,7 @@ enum { MOST_SMALL_SEQUENCE_BYTES = 32 * 1024 };
 
 /* The fewest columns for panels. */
 enum { OF_TWO_BYTES = 3, OF_COSTLY_ELEMENTS = 4, OF_ODD_WORDS = 5, OF_OTHER_ELEMENTS = 12 };
-enum { OF_A_REDUCED_BATCH = 6, OF_A_REDUCTION = 7, OF_SMALL_SEQUENCES = 8 };
+enum { OF_A_REDUCED_BATCH = 6, OF_A_REDUCTION = 7, OF_COMPARED_HALVES = 7, OF_SMALL_SEQUENCES = 8 };
 
 /* A thread holds such a row at once, and what spills is reserved for every thread of the card. */
 bool ms_rows_are_narrow(const ms_task *task) {
@@ -43,12 +43,15 @@ static bool has_small_sequences_of_bytes(const ms_task *task) {
   return bytes % MS_LINE_BYTES && bytes <= MOST_SMALL_SEQUENCE_BYTES;
 }
 
-/* A panel's loads extend the signs of bytes for nothing. And it hardly tests for the starts of
- * sequences, which costs most beside many bytes or a result widened to two words. */
+/* A panel's loads free bytes and halves, signs and all, for nothing. And it hardly tests for the
+ * starts of sequences, which costs most beside many bytes or a result widened to two words. */
 static bool scans_faster_in_panels(const ms_task *task) {
   if (ms_compares_signed_bytes(task) && task->columns >= OF_COSTLY_ELEMENTS) return true;
-  if (!ms_scans_batch(task)) return false;
   int size = ms_largest_element(task);
+  bool halves = size == 2 && ms_accumulator_size(task) == 2;
+  if (halves && task->program->definition.operator_compares && task->columns >= OF_COMPARED_HALVES)
+    return true;
+  if (!ms_scans_batch(task)) return false;
   if (size == 1) return task->columns >= OF_SMALL_SEQUENCES && has_small_sequences_of_bytes(task);
   if (size > ms_bytes_read(task) && size == 2 * MS_WORD_BYTES)
     return task->columns * size >= MS_SECTOR_BYTES;

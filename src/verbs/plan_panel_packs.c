@@ -2,7 +2,7 @@
 #include "verbs/plan_panels.h"
 
 enum { MOST_TOTAL_BYTES = 32, MOST_WHOLE_ROW_BYTES = 2048 };
-enum { FEW_COLUMNS_OF_BYTES = 48, VERY_FEW_COLUMNS = 20 };
+enum { FEW_COLUMNS_OF_BYTES = 48, VERY_FEW_COLUMNS = 20, FEWEST_REDUCED_IN_FOURS = 96 };
 
 /* Packs of such elements take many registers, which tells most where each is walked twice. But
  * just over half a block of lone columns would leave the other threads idle. */
@@ -32,15 +32,24 @@ static bool suits_lone_narrow_columns(const ms_task *task, int size) {
   return ms_keeps_words(task) && ms_stacks_sequences(task, MS_WORD_BYTES);
 }
 
+/* A few columns of bytes are reduced in pairs: a warp then spans fewer runs, which would conflict,
+ * and has fewer totals to join. */
+static int unlimited_width(const ms_task *task, int size) {
+  if (size == 1 && task->emit == MS_EMIT_LAST && task->columns < FEWEST_REDUCED_IN_FOURS) return 2;
+  int width = 4 / ms_widest_unit((uint64_t)size | 4);
+  bool lone = width * size > MOST_TOTAL_BYTES || suits_lone_narrow_columns(task, size) ||
+              (task->columns % width && suits_lone_elements(task, size));
+  return lone ? 1 : width;
+}
+
 /* Fewer, if their accumulators would be too many. */
 int ms_panel_width(const ms_task *task) {
   int size = ms_largest_element(task);
-  int width = 4 / ms_widest_unit((uint64_t)size | 4);
-  if (width * size > MOST_TOTAL_BYTES) return 1;
-  if (task->columns % width && suits_lone_elements(task, size)) return 1;
-  if (suits_lone_narrow_columns(task, size)) return 1;
+  int width = unlimited_width(task, size);
   int kept = ms_keeps_words(task) ? (int)ms_round_up(size, MS_WORD_BYTES) : size;
   int64_t most = ms_clamp((int64_t)width * kept, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
+  bool reduces_words = size == 1 && task->emit == MS_EMIT_LAST && task->columns % 4 == 0;
+  if (reduces_words && width == 4) most = MOST_TOTAL_BYTES; /* which take one load each */
   while (width > 1 && (int64_t)width * ms_accumulator_size(task) > most) width /= 2;
   return width;
 }

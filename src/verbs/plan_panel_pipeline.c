@@ -3,7 +3,7 @@
 #include "verbs/plan_panels.h"
 #include "verbs/program.h"
 
-enum { FEWEST_COLUMNS = 21, MOST_SEQUENCES = 32 };
+enum { FEWEST_COLUMNS = 21, FEWEST_ALIGNED_COLUMNS = 512, MOST_SEQUENCES = 32 };
 enum { MOST_COMPUTED_BYTES = 13, MOST_CHOSEN_BYTES = 3 /* of an element */ };
 enum { SOME_COLUMNS = 768, SOME_COMPUTED_BYTES = 17, SOME_CHOSEN_BYTES = 5 /* up to so many */ };
 enum { FEWEST_PACKS = 24, MOST_LIGHT_BYTES = 8 /* of a pack */ };
@@ -26,18 +26,23 @@ static bool has_narrow_elements(const ms_task *task) {
   return ms_accumulates_bytes(task) && size <= (wide ? MOST_COMPUTED_BYTES : SOME_COMPUTED_BYTES);
 }
 
-/* Given many sequences, ordinary blocks hardly wait. */
+/* Given many sequences, ordinary blocks hardly wait, and aligned rows take them few instructions.
+ * Neither is enough for bytes that are compared. */
+static bool slows_ordinary_blocks(const ms_task *task) {
+  bool aligned = ms_rows_fill_sectors(task);
+  if (ms_compares_bytes(task)) return !aligned || task->columns >= FEWEST_ALIGNED_COLUMNS;
+  return !aligned && task->rows <= MOST_SEQUENCES * task->length;
+}
+
 bool ms_suits_pipeline(const ms_panel_draft *draft, const ms_variant *variant) {
   const ms_task *task = draft->task;
   int least = draft->tuning.pipeline_bytes;
-  if (!least || ms_input_bytes(task) < least || variant->one_run ||
-      task->rows > MOST_SEQUENCES * task->length)
-    return false;
+  if (!least || ms_input_bytes(task) < least || variant->one_run) return false;
   bool plain =
       task->emit == MS_EMIT_EACH && !task->program->rounds_floats && !ms_task_is_segmented(task);
   bool in_one_stage =
       draft->stages.count == 1 && !draft->stages.level_bytes && !draft->writes_directly;
-  return plain && in_one_stage && task->columns >= FEWEST_COLUMNS && !ms_rows_fill_sectors(task) &&
+  return plain && in_one_stage && task->columns >= FEWEST_COLUMNS && slows_ordinary_blocks(task) &&
          has_narrow_elements(task);
 }
 

@@ -94,7 +94,7 @@ static void cut_gapped_strips(const ms_task *task, int64_t most, ms_plan *plan) 
 static void cut_strips_of_warps(const ms_task *task, int64_t most, ms_plan *plan) {
   ms_frame *frame = &plan->frame;
   int halo = plan->variant.warp_halo;
-  int64_t whole = ms_divide_up(task->columns - halo, MS_WARP - halo);
+  int64_t whole = ms_overlapping_warps(task, &plan->variant);
   if (whole == 3) whole++; /* or a row's two ends would go at different paces */
   int warps = whole * MS_WARP <= most
                   ? (int)whole
@@ -128,6 +128,9 @@ void ms_choose_panel_strips(ms_panel_draft *draft, ms_plan *plan) {
   if (wants_gaps(draft, variant)) ms_place_panel_rows(draft, true, plan);
   if (ms_descend_strips(draft, plan)) return;
   int64_t most = widest_span(draft, draft->good_rows, plan);
+  /* A reduction's last strip starts early if it is not whole packs, so it must not be the first. */
+  if (task->emit == MS_EMIT_LAST)
+    most = ms_clamp(task->columns - task->columns % variant->width, variant->width, most);
   if (variant->warp_halo)
     cut_strips_of_warps(task, most, plan);
   else if (variant->gapped && !draft->writes_directly)

@@ -3,15 +3,22 @@
 #include "verbs/plan_panels.h"
 #include "verbs/program.h"
 
-enum { FEWEST_PANEL_ROWS = 4, FEWEST_PANELS = 4 };
+enum { FEWEST_PANEL_ROWS = 4, FEWEST_PANELS = 4, MOST_DESCENDED_ROWS = 256 };
+enum { MOST_WARPS = 16 /* on a multiprocessor. More would each have too few rows of a panel */ };
+enum { MOST_LIGHT_BYTES = 16 /* of a pack */ };
 enum { MOST_ROUNDS = 4, MOST_TILE_ROWS = 1 << 30 };
 
 static const double LEAST_FULLNESS = 0.5, GOOD_FULLNESS = 0.85; /* of the rounds of blocks */
 
-/* Panels of whole rows, or that descend, do as well. And a thread would add floats one by one. */
-bool ms_suits_tall_tiles(const ms_task *task, const ms_plan *plan) {
-  return task->emit == MS_EMIT_LAST && !task->program->rounds_floats && !plan->variant.one_run &&
-         plan->frame.tile_columns < task->columns;
+/* A thread would add floats one by one, and a short descent does as well. Few lanes may be idle,
+ * unless joins are dear. */
+bool ms_suits_tall_tiles(const ms_task *task, const ms_variant *variant) {
+  if (task->emit != MS_EMIT_LAST || task->program->rounds_floats) return false;
+  if (variant->one_run && task->length <= MOST_DESCENDED_ROWS) return false;
+  int64_t packs = ms_divide_up(task->columns, variant->width);
+  int64_t lanes = ms_round_up(packs, MS_WARP);
+  bool light = variant->width * ms_accumulator_size(task) <= MOST_LIGHT_BYTES;
+  return light ? 3 * packs >= 2 * lanes : 2 * packs > lanes;
 }
 
 /* A block has a thread for each pack of its strip, and just as much shared memory. */
@@ -21,9 +28,9 @@ static void cut_strips(ms_panel_draft *draft, ms_plan *plan) {
   int64_t strips = ms_divide_up(task->columns, (int64_t)variant->threads * variant->width);
   ms_share_columns(task, strips, strips > 1 ? variant->width : 1, 0, &plan->frame);
   plan->frame.packs = (int)ms_divide_up(plan->frame.span, variant->width);
-  draft->tuning = ms_tuning_with_warps(&task->target, draft->tuning,
-                                       (int)ms_divide_up(plan->frame.packs, MS_WARP),
-                                       draft->tuning.warps * draft->tuning.blocks);
+  int warps = (int)ms_divide_up(plan->frame.packs, MS_WARP);
+  int total = (int)ms_clamp((int64_t)draft->tuning.warps * draft->tuning.blocks, warps, MOST_WARPS);
+  draft->tuning = ms_tuning_with_warps(&task->target, draft->tuning, warps, total);
   variant->threads = plan->frame.lanes = MS_WARP * draft->tuning.warps;
   variant->blocks = draft->tuning.blocks;
   variant->notes = MS_FEWEST_LISTS;
@@ -75,6 +82,7 @@ static bool cut_bands(const ms_task *task, ms_plan *plan) {
 bool ms_take_tall_tiles(ms_panel_draft draft, ms_plan *plan) {
   ms_plan tall = *plan;
   tall.variant.tall = true;
+  tall.variant.one_run = tall.variant.descends = false;
   cut_strips(&draft, &tall);
   if (tall.frame.step < FEWEST_PANEL_ROWS || !cut_bands(draft.task, &tall)) return false;
   ms_choose_panel_movers(&draft, false, &tall);

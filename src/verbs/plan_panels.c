@@ -4,8 +4,6 @@
 
 #include "verbs/program.h"
 
-enum { MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8 };
-enum { MIDDLING_SCAN_BYTES = 12, MIDDLING_REDUCTION_BYTES = 16 };
 enum { MOST_STAGED_ROW_BYTES = 400 /* of a wider result, where rows are not aligned */ };
 
 /* Settles the gap. A wider one must not cut a sequence, or a lone run, that would have fitted. */
@@ -35,88 +33,6 @@ static bool cut_bands(const ms_task *task, int64_t rows, ms_plan *plan) {
   frame->tiles = frame->bands * frame->chains.value;
   plan->blocks = variant->descends ? frame->chains.value : frame->tiles;
   return whole;
-}
-
-/* The most in a pack whose threads have registers and time to spare. */
-static int middling_bytes(const ms_task *task) {
-  return task->emit == MS_EMIT_EACH ? MIDDLING_SCAN_BYTES : MIDDLING_REDUCTION_BYTES;
-}
-
-/* Of a pack, in bytes. Five that are kept in words take hardly more registers than four. */
-static int weigh_pack(const ms_task *task, int width, int staged) {
-  bool slight = ms_keeps_words(task) && width * staged == MS_WORD_BYTES + 1 &&
-                ms_accumulator_size(task) <= 2 * MS_WORD_BYTES && ms_scans_one_long_sequence(task);
-  if (slight) return MS_WORD_BYTES;
-  return width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
-}
-
-/* Heavier packs get fewer and larger blocks. So do rows that only those hold in one strip. */
-static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *variant) {
-  const ms_task *task = draft->task;
-  int width = variant->width;
-  int staged = ms_staged_bytes(task, draft->owners);
-  int weight = weigh_pack(task, width, staged);
-  const ms_tuning *overrides = &task->program->overrides;
-  int most_light = ms_accumulator_unit(task) < 4 ? MOST_LIGHT_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
-  if (width * ms_accumulator_size(task) > most_light)
-    return ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_BYTES);
-  ms_tuning usual = ms_tuning_for(&task->target, overrides, weight, MS_TILES_AS_PANELS);
-  ms_tuning larger = ms_tuning_for(&task->target, overrides, 2 * weight, MS_TILES_AS_PANELS);
-  int rows = draft->fewest_rows;
-  int64_t strip_bytes = task->columns * staged * (rows + rows / 16);
-  if (strip_bytes > larger.tile_bytes) return usual;
-  int64_t warps = ms_divide_up(task->columns, (int64_t)width * MS_WARP);
-  int most_crowded = task->emit == MS_EMIT_EACH ? MS_WORD_BYTES : middling_bytes(task);
-  if (weight <= most_crowded && warps > larger.warps) {
-    ms_tuning crowded = ms_tuning_for(&task->target, overrides, weight, MS_PANELS_OF_MANY_PACKS);
-    if (warps <= crowded.warps) return crowded;
-  }
-  return strip_bytes > usual.tile_bytes ? larger : usual;
-}
-
-/* Each list needs a note for each pack of a row. Notes take room from rows, so larger totals get
- * only one for each thread, unless more would let the columns be one strip. */
-static int choose_notes(const ms_task *task, const ms_variant *variant) {
-  int64_t packs = ms_divide_up(task->columns, variant->width);
-  bool joining = packs * MS_FEWEST_LISTS > variant->threads && packs <= variant->threads &&
-                 !ms_rows_fill_sectors(task);
-  int most = joining ? middling_bytes(task) : MOST_NOTED_BYTES;
-  return variant->width * ms_accumulator_size(task) <= most ? MS_FEWEST_LISTS : 1;
-}
-
-/* As many as a thread has registers for. */
-static int choose_sightings(const ms_task *task, const ms_variant *variant) {
-  int64_t chunks = ms_divide_up(ms_slot_bytes(task, variant), MS_CHUNK_BYTES);
-  if (chunks == 1) return MS_MOST_SIGHTINGS;
-  return chunks <= 3 || variant->threads <= 4 * MS_WARP ? 4 : 2;
-}
-
-/* Four rows bring a pack in words back to the same place in a word. A reduction of two bytes at a
- * time needs more rows in flight. */
-static int choose_unroll(const ms_task *task, const ms_variant *variant, int usual) {
-  if (ms_accumulates_bytes(task) && ms_accumulator_size(task) > middling_bytes(task))
-    return (int)ms_clamp(usual, 0, 1);
-  if (task->program->overrides.unroll >= 0) return usual;
-  bool scans = task->emit == MS_EMIT_EACH;
-  if (ms_keeps_words(task)) return scans && variant->width > 1 ? 4 : (int)ms_clamp(usual, 1, 4);
-  return !scans && variant->width == 2 && ms_bytes_read(task) == 1 ? 2 * usual : usual;
-}
-
-static void choose_block(ms_panel_draft *draft, ms_variant *variant) {
-  const ms_task *task = draft->task;
-  variant->width = ms_panel_width(task);
-  variant->ragged = task->columns % variant->width != 0;
-  ms_choose_panel_rows(draft, variant);
-  ms_tuning tuning = draft->tuning = choose_tuning(draft, variant);
-  variant->architecture = (uint8_t)tuning.architecture;
-  variant->threads = MS_WARP * tuning.warps;
-  variant->notes = choose_notes(task, variant);
-  while (variant->threads > MS_WARP && ms_panel_notes_bytes(task, variant) > tuning.tile_bytes / 2)
-    variant->threads -= MS_WARP;
-  variant->sightings = choose_sightings(task, variant);
-  variant->blocks = tuning.blocks;
-  variant->unroll = choose_unroll(task, variant, tuning.unroll);
-  variant->reads_around = tuning.reads_around;
 }
 
 /* Descending blocks never wait, and those that only load hardly. */
@@ -162,7 +78,7 @@ static void complete_plan(const ms_panel_draft *draft, ms_plan *plan) {
 static bool take_pipeline(ms_panel_draft draft, ms_plan *plan) {
   ms_plan piped = *plan;
   ms_pipe_panels(&draft, &piped);
-  piped.variant.unroll = choose_unroll(draft.task, &piped.variant, draft.tuning.unroll);
+  piped.variant.unroll = ms_panel_unroll(draft.task, &piped.variant, draft.tuning.unroll);
   complete_plan(&draft, &piped);
   if (!ms_pipeline_works(draft.task, &piped)) return false;
   *plan = piped;
@@ -173,9 +89,9 @@ void ms_plan_panels(const ms_task *task, ms_plan *plan) {
   ms_panel_draft draft = {.task = task};
   ms_share_stages(task, MS_STEADY | MS_LEVEL, draft.owners);
   unstage_wider_result(&draft, &plan->variant);
-  choose_block(&draft, &plan->variant);
+  ms_choose_panel_block(&draft, &plan->variant);
   ms_choose_panel_strips(&draft, plan);
-  if (ms_suits_tall_tiles(task, plan) && ms_take_tall_tiles(draft, plan)) return;
+  if (ms_suits_tall_tiles(task, &plan->variant) && ms_take_tall_tiles(draft, plan)) return;
   if (ms_suits_pipeline(&draft, &plan->variant) && take_pipeline(draft, plan)) return;
   complete_plan(&draft, plan);
 }

@@ -44,6 +44,11 @@ static inline bool ms_scans_one_long_sequence(const ms_task *task) {
          task->length >= MS_LEAST_RINGED_LENGTH;
 }
 
+/* That a whole row takes. */
+static inline int64_t ms_overlapping_warps(const ms_task *task, const ms_variant *variant) {
+  return ms_divide_up(task->columns - variant->warp_halo, MS_WARP - variant->warp_halo);
+}
+
 /* ---- plan_panel_stages.c. A `gap` is the least after each row, or 0 if rows have none ---- */
 
 void ms_choose_panel_rows(ms_panel_draft *draft, const ms_variant *variant);
@@ -64,7 +69,7 @@ bool ms_descend_strips(const ms_panel_draft *draft, ms_plan *plan);
 
 /* ---- plan_panel_tall.c ---- */
 
-bool ms_suits_tall_tiles(const ms_task *task, const ms_plan *plan); /* once it has strips */
+bool ms_suits_tall_tiles(const ms_task *task, const ms_variant *variant); /* given strips */
 /* Settles the block and the strips anew, and completes the plan, or else changes nothing. */
 bool ms_take_tall_tiles(ms_panel_draft draft, ms_plan *plan);
 
@@ -75,9 +80,11 @@ bool ms_suits_pipeline(const ms_panel_draft *draft, const ms_variant *variant);
 void ms_pipe_panels(ms_panel_draft *draft, ms_plan *plan);
 bool ms_pipeline_works(const ms_task *task, const ms_plan *plan); /* once that is complete */
 
-/* ---- plan_panel_packs.c, _strips.c, _runs.c, _movers.c and _chains.c ---- */
+/* ---- plan_panel_packs.c, _blocks.c, _strips.c, _runs.c, _movers.c and _chains.c ---- */
 
 int ms_panel_width(const ms_task *task);
+void ms_choose_panel_block(ms_panel_draft *draft, ms_variant *variant);
+int ms_panel_unroll(const ms_task *task, const ms_variant *variant, int usual);
 int64_t ms_halo_columns(const ms_task *task, const ms_variant *variant);
 /* Strips are made equal, so that the last is not nearly empty. */
 void ms_share_columns(const ms_task *task, int64_t strips, int64_t unit, int64_t margin,

@@ -43,8 +43,11 @@ static int ragged_width(const ms_task *task) {
   return suits ? width : 0;
 }
 
-/* Where results are many, a pack more in each row is worth having them aligned. */
+/* Where results are many, a pack more in each row is worth having them aligned. But that would
+ * misalign an input that is read in whole packs. */
 static int most_early_columns(const ms_task *task, const ms_variant *variant) {
+  for (int i = 0; i < task->operand_count; i++)
+    if (variant->access[i].flags & MS_PACKED) return 0;
   int size = result_size(task);
   bool gains =
       variant->ragged && task->columns >= FEWEST_REALIGNED_COLUMNS && MS_CHUNK_BYTES % size == 0;

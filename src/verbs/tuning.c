@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { KIB = 1024, RESERVED_FOR_EACH_BLOCK = KIB, SMALLEST_GOOD_TILE = 30 * KIB };
+enum { SHARED_GRAIN = 128 /* in which a block is given shared memory */ };
 enum { MOST_BLOCKS = 16 /* that every card can keep on a multiprocessor */ };
 enum { MEASURED_PROCESSORS = 132, LEAST_HELD_MEBIBYTES = 128, LEAST_PIPED_MEBIBYTES = 64 };
 enum { TILE_START_BYTES = 16 /* as fast as memory reads */, PANEL_START_BYTES = 11 };
@@ -53,6 +54,12 @@ static const block_shape AS_PANELS[] = {
 static const block_shape OF_MANY_PACKS[] = {
   {4,        14,   2,     4,     8,    0},
   {INT_MAX,  12,   2,     4,     8,    0}};
+/* Each panel has very many runs to join, so more and smaller blocks take turns. */
+static const block_shape OF_FEW_PACKS[] = {
+  {1,        4,    6,     8,     6,    0},
+  {INT_MAX,  4,    4,     4,     6,    0}};
+static const block_shape OF_SHORT_SEQUENCES[] = {
+  {INT_MAX,  4,    3,     1,     0,    0}};
 /* Its warps depend on the columns. */
 static const block_shape IN_PIPELINE[] = {
   {INT_MAX,  1,    1,     4,     4,    0}};
@@ -67,9 +74,15 @@ static const block_shape *const SHAPES[] = {[MS_TILES_ALONG_ROWS] = ALONG_ROWS,
                                             [MS_TILES_AS_PANELS] = AS_PANELS,
                                             [MS_PANELS_OF_BYTES] = OF_BYTES,
                                             [MS_PANELS_OF_MANY_PACKS] = OF_MANY_PACKS,
+                                            [MS_PANELS_OF_FEW_PACKS] = OF_FEW_PACKS,
+                                            [MS_PANELS_OF_SHORT_SEQUENCES] = OF_SHORT_SEQUENCES,
                                             [MS_PANELS_IN_PIPELINE] = IN_PIPELINE};
 
 static int at_most(int value, int most) { return value < most ? value : most; }
+
+static int share_of_each(int shared_bytes, int blocks) {
+  return shared_bytes / blocks / SHARED_GRAIN * SHARED_GRAIN - RESERVED_FOR_EACH_BLOCK;
+}
 
 /* Distances were measured on 132 multiprocessors, and grow with their number, as memory does. */
 static int scaled(const ms_target *target, int mebibytes) {
@@ -117,8 +130,7 @@ ms_tuning ms_tuning_for(const ms_target *target, const ms_tuning *overrides, int
 #define OVERRIDE(name)                                                                             \
   if (overrides->name >= 0) tuning.name = overrides->name;
   MS_TUNING_SETTINGS(OVERRIDE)
-  if (!tuning.tile_bytes)
-    tuning.tile_bytes = shared_bytes / tuning.blocks - RESERVED_FOR_EACH_BLOCK;
+  if (!tuning.tile_bytes) tuning.tile_bytes = share_of_each(shared_bytes, tuning.blocks);
   tuning.tile_bytes = at_most(tuning.tile_bytes, (int)target->shared_bytes);
   tuning.architecture = at_most(tuning.architecture, target->architecture);
   if (tuning.architecture < 90) tuning.bulk = 0;
@@ -133,13 +145,13 @@ ms_tuning ms_tuning_with_warps(const ms_target *target, ms_tuning tuning, int wa
   tuning.blocks = at_most(total / warps, MOST_BLOCKS);
   tuning.warps = warps;
   tuning.tile_bytes =
-      at_most(shared_bytes / tuning.blocks - RESERVED_FOR_EACH_BLOCK, (int)target->shared_bytes);
+      at_most(share_of_each(shared_bytes, tuning.blocks), (int)target->shared_bytes);
   return tuning;
 }
 
 int ms_blocks_that_fit(const ms_target *target, int shared_bytes) {
-  return ((int)target->shared_bytes + RESERVED_FOR_EACH_BLOCK) /
-         (shared_bytes + RESERVED_FOR_EACH_BLOCK) * target->processors;
+  int taken = (shared_bytes + RESERVED_FOR_EACH_BLOCK + SHARED_GRAIN - 1) & -SHARED_GRAIN;
+  return ((int)target->shared_bytes + RESERVED_FOR_EACH_BLOCK) / taken * target->processors;
 }
 
 static int *find_setting(ms_tuning *tuning, const char *name, size_t length) {

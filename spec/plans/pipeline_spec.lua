@@ -40,7 +40,7 @@ describe("a pipeline", function()
     local T = vector(u8, 5)
     return ms.scan, "b[5] < 3 and b or a", maker:view(T, { rows(T, 258), 258 }), { axis = 1 }
   end)
-  for _, shape in ipairs { { 1, 4001, 1024 }, { 40, 1201, 139 } } do
+  for _, shape in ipairs { { 1, 4001, 1024 }, { 33, 1201, 139 } } do
     case(("chooses signed bytes in (%s)"):format(table.concat(shape, ", ")), {}, function(maker)
       return ms.scan, "b < -120 and b or a", maker:view(ms.i8, shape), { axis = 2 }
     end)

@@ -174,6 +174,15 @@ describe("a scan whose three axes are reversed in out", function()
   end
 end)
 
+describe("a scan of a few unaligned rows into a wider type", function()
+  paths.declarer(it, pending)("walks them side by side", {
+    plan = { SERIAL },
+    call = function(maker)
+      return ms.scan, ms.ops.add, maker:view(ms.i8, { 41, 3, 6789 }), { axis = 2 }
+    end,
+  })
+end)
+
 describe("a reduction of aligned packs beside unaligned ones", function()
   paths.declarer(it, pending)("keeps them aligned, wherever the results lie", {
     plan = { SERIAL, "x0:.*neighbours together", "x1:.*shifted" },

@@ -127,9 +127,13 @@ static bool walks_side_by_side(const ms_task *task) {
          ms_accumulator_size(task) <= MS_MOST_BYTES_IN_A_TOTAL && !loads_in_too_many_parts(task);
 }
 
+/* Panels would not stage a result that is widened to two words either. */
 static bool scans_short_wide_sequences(const ms_task *task) {
-  return task->emit == MS_EMIT_EACH && task->length <= VERY_FEW_ROWS &&
-         task->columns >= SEVERAL_WARPS_OF_COLUMNS && has_rows_of_chunks(task);
+  if (task->emit != MS_EMIT_EACH || task->length > VERY_FEW_ROWS) return false;
+  if (has_rows_of_chunks(task)) return task->columns >= SEVERAL_WARPS_OF_COLUMNS;
+  int size = ms_largest_element(task);
+  return size == 2 * MS_WORD_BYTES && size > ms_bytes_read(task) &&
+         task->columns >= SEVERAL_WARPS_OF_COLUMNS / 2;
 }
 
 static bool scans_along_rows(const ms_task *task) {

@@ -4,6 +4,7 @@
 
 enum { MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8 };
 enum { MIDDLING_SCAN_BYTES = 12, MIDDLING_REDUCTION_BYTES = 16 };
+enum { VERY_FEW_ROWS = 16, VERY_FEW_COLUMNS = 4, MOST_BYTES_IN_EIGHT_WARPS = 24 };
 enum { SHARE_OF_NOTES = 16 /* one part of a panel in so many, about */ };
 enum { MOST_BYTES_IN_THREE_BLOCKS = 55 /* past which they would spill */ };
 
@@ -12,11 +13,14 @@ static int middling_bytes(const ms_task *task) {
   return task->emit == MS_EMIT_EACH ? MIDDLING_SCAN_BYTES : MIDDLING_REDUCTION_BYTES;
 }
 
-/* Of a pack, in bytes. Five that are kept in words take hardly more registers than four. */
+/* Of a pack, in bytes. Five that are kept in words take hardly more registers than four, nor do two
+ * halves that are scanned as floats, unless anchored. */
 static int weigh_pack(const ms_task *task, int width, int staged) {
   bool slight = ms_keeps_words(task) && width * staged == MS_WORD_BYTES + 1 &&
                 ms_accumulator_size(task) <= 2 * MS_WORD_BYTES && ms_scans_one_long_sequence(task);
-  if (slight) return MS_WORD_BYTES;
+  bool halves = width == 2 && staged == 2 && ms_accumulator_size(task) == MS_WORD_BYTES &&
+                task->emit == MS_EMIT_EACH && !task->program->rounds_floats;
+  if (slight || halves) return MS_WORD_BYTES;
   return width * (int)ms_clamp(staged, ms_accumulator_size(task), INT32_MAX);
 }
 
@@ -30,12 +34,20 @@ static int64_t sequences_held(const ms_task *task, int64_t columns, ms_tuning tu
   return (tuning.tile_bytes - tuning.tile_bytes / SHARE_OF_NOTES) / bytes * tuning.blocks;
 }
 
-/* A reduction of whole sequences needs no registers for looking back. So a third block fits, and
- * gains unless that leaves room for far fewer sequences. */
+static ms_tuning split_blocks(const ms_task *task, ms_tuning tuning, int warps) {
+  return ms_tuning_with_warps(&task->target, tuning, warps, tuning.warps * tuning.blocks);
+}
+
+/* Few warps fit, and those of one block all load or all walk, so a reduction gains by more blocks.
+ * Whole sequences need no registers for looking back, which leaves some for a third block. */
 static ms_tuning tune_for_many_bytes(const ms_task *task, int weight) {
   ms_tuning usual = tuning_for(task, weight, MS_PANELS_OF_BYTES);
-  if (task->emit != MS_EMIT_LAST || weight > MOST_BYTES_IN_THREE_BLOCKS) return usual;
-  ms_tuning more = tuning_for(task, weight, MS_PANELS_OF_SHORT_SEQUENCES);
+  if (task->emit != MS_EMIT_LAST) return usual;
+  if (task->columns == 1 && task->length <= VERY_FEW_ROWS) return split_blocks(task, usual, 1);
+  if (task->columns <= VERY_FEW_COLUMNS && !sequences_held(task, task->columns, usual))
+    return split_blocks(task, usual, usual.warps < 2 ? 1 : 2);
+  if (weight > MOST_BYTES_IN_THREE_BLOCKS) return usual;
+  ms_tuning more = tuning_for(task, weight, MS_PANELS_OF_SOME_BYTES);
   int64_t columns = task->length <= MS_WARP ? 1 : task->columns; /* short ones can take strips */
   bool roomy = 5 * sequences_held(task, columns, more) > 4 * sequences_held(task, columns, usual);
   return roomy ? more : usual;
@@ -59,6 +71,8 @@ static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *va
   int weight = weigh_pack(task, width, staged);
   int most_light = ms_accumulator_unit(task) < 4 ? MOST_LIGHT_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
   if (width * ms_accumulator_size(task) > most_light) return tune_for_many_bytes(task, weight);
+  if (ms_accumulates_bytes(task) && ms_accumulator_size(task) > MOST_BYTES_IN_EIGHT_WARPS)
+    return tuning_for(task, weight, MS_PANELS_OF_SOME_BYTES);
   ms_tuning usual = tuning_for(task, weight, MS_TILES_AS_PANELS);
   if (suits_smaller_panels(task, width, weight, usual))
     return tuning_for(task, weight, MS_PANELS_OF_FEW_PACKS);

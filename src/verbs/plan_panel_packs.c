@@ -2,7 +2,8 @@
 #include "verbs/plan_panels.h"
 
 enum { MOST_TOTAL_BYTES = 32, MOST_WHOLE_ROW_BYTES = 2048 };
-enum { FEW_COLUMNS_OF_BYTES = 48, VERY_FEW_COLUMNS = 20, FEWEST_REDUCED_IN_FOURS = 96 };
+enum { FEW_COLUMNS_OF_BYTES = 48, VERY_FEW_COLUMNS = 20 };
+enum { FEWEST_REDUCED_IN_FOURS = 96, FEWEST_WIDENED_IN_FOURS = 256 /* columns of bytes */ };
 
 /* Packs of such elements take many registers, which tells most where each is walked twice. But
  * just over half a block of lone columns would leave the other threads idle. */
@@ -48,8 +49,9 @@ int ms_panel_width(const ms_task *task) {
   int width = unlimited_width(task, size);
   int kept = ms_keeps_words(task) ? (int)ms_round_up(size, MS_WORD_BYTES) : size;
   int64_t most = ms_clamp((int64_t)width * kept, MS_CHUNK_BYTES, MOST_TOTAL_BYTES);
-  bool reduces_words = size == 1 && task->emit == MS_EMIT_LAST && task->columns % 4 == 0;
-  if (reduces_words && width == 4) most = MOST_TOTAL_BYTES; /* which take one load each */
+  bool reduces_words = size == 1 && task->emit == MS_EMIT_LAST && task->columns % 4 == 0 &&
+                       task->columns >= FEWEST_WIDENED_IN_FOURS;
+  if (reduces_words) most = MOST_TOTAL_BYTES; /* which take one load each */
   while (width > 1 && (int64_t)width * ms_accumulator_size(task) > most) width /= 2;
   return width;
 }

@@ -3,7 +3,7 @@
 #include "verbs/plan_panels.h"
 
 enum { MOST_IDLE_LANES = 3, SAMPLED_THREADS = 128 };
-enum { BYTES_FOR_A_TRY = 1 << 20, MOST_TRIES = 256 };
+enum { BYTES_FOR_A_TRY = 1 << 20, MOST_TRIES = 256, HASTE_OF_A_REDUCTION = 3 };
 enum { ANY_LENGTH = INT32_MAX };
 
 static const double COST_OF_ONE_WALK = 0.6; /* against two */
@@ -132,18 +132,22 @@ static double least_cost_of(const costing *of, int run) {
   return (double)run / of->shortest + of->turn;
 }
 
+/* So that a search takes less time than its kernel, which in a reduction is soon done. */
+static int64_t most_tries(const ms_task *task) {
+  int64_t bytes = task->rows * task->columns * ms_bytes_read(task);
+  if (task->emit != MS_EMIT_EACH) bytes /= HASTE_OF_A_REDUCTION;
+  return ms_clamp(bytes / BYTES_FOR_A_TRY, 0, MOST_TRIES);
+}
+
 /* A warp slows down if its threads meet the ends of sequences at different times. So `whole` ones
- * are each cut alike, or else runs are made of them, and need no totals.
- *
- * The search is cut short for small arrays, so that it takes less time than their scan. */
+ * are each cut alike, or else runs are made of them, and need no totals. */
 static cut search_cuts(const ms_task *task, bool whole, const ms_plan *plan) {
   costing costing = costing_of(task, plan);
   int threads = plan->variant.threads;
   /* Idle lanes must leave each list a note for each pack. */
   int most =
       (int)ms_clamp(threads / MS_FEWEST_LISTS, costing.packs, costing.packs + MOST_IDLE_LANES);
-  int64_t tries =
-      ms_clamp(task->rows * task->columns * ms_bytes_read(task) / BYTES_FOR_A_TRY, 0, MOST_TRIES);
+  int64_t tries = most_tries(task);
   int length = whole && plan->variant.batched ? (int)task->length : ANY_LENGTH;
   double one_walk = length <= 2 * costing.shortest ? COST_OF_ONE_WALK : 1;
   cut best = {.cost = UNKNOWN_COST};

@@ -264,7 +264,8 @@ describe("a reduction of a few wide, unaligned rows takes strips", function()
   for _, row in ipairs {
     { Seven, 5, 3, 4837 }, { ms.vector(u8, 37), 1, 2, 6019 }, { ms.vector(u8, 27), 4, 7, 256 },
     { ms.vector(u16, 31), 3, 15, 77 }, { ms.vector(u8, 5), 1, 9, 20001 }, { u8, 3, 2, 60019 },
-    { u8, 1, 12, 40004 }, { u16, 2, 5, 14658 }, { ms.vector(u64, 5), 3, 2, 702 },
+    { u8, 1, 12, 40004 }, { u16, 2, 5, 14658 }, { ms.vector(u8, 62), 2, 5, 1001 },
+    { ms.vector(u64, 5), 3, 2, 702 },
   } do
     local T, shape = row[1], { row[2], row[3], row[4] }
     for _, reverse in ipairs { false, true } do

@@ -133,7 +133,8 @@ enum { MS_MOST_NARROW_COLUMNS = 15 };
 bool ms_rows_are_narrow(const ms_task *task); /* enough for one thread to take them whole */
 bool ms_has_too_many_narrow_columns(const ms_task *task); /* for that to be best */
 
-enum { MS_MOST_UNCUT_RUN_BYTES = 192 /* past which threads share a short sequence to reduce it */ };
+/* The bytes of a short sequence past which threads share it, to reduce it. */
+int ms_most_uncut_bytes(const ms_task *task);
 
 enum { MS_MOST_STACKED_LENGTH = 128 };
 /* Whether short sequences, were they dense, would each start within `leeway` bytes of the same bank

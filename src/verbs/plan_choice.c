@@ -171,7 +171,7 @@ static bool reduces_batch_of_many_bytes(const ms_task *task) {
   int64_t bytes = task->length * size;
   bool many = size > (task->columns > 1 ? MS_CHUNK_BYTES / 2 : MS_CHUNK_BYTES);
   return task->emit == MS_EMIT_LAST && task->rows > task->length && ms_accumulates_bytes(task) &&
-         many && task->columns <= MS_MOST_NARROW_COLUMNS && bytes > MS_MOST_UNCUT_RUN_BYTES &&
+         many && task->columns <= MS_MOST_NARROW_COLUMNS && bytes > ms_most_uncut_bytes(task) &&
          (size > MS_SECTOR_BYTES || bytes <= MOST_WHOLE_SEQUENCE_BYTES) && fits_panels(task);
 }
 
@@ -181,7 +181,7 @@ static bool reduces_in_strips(const ms_task *task) {
   int size = ms_largest_element(task);
   int most = size < MS_WORD_BYTES ? FEW_NARROW_ROWS : VERY_FEW_ROWS;
   if (task->emit != MS_EMIT_LAST || task->length > most || has_rows_of_chunks(task)) return false;
-  if (ms_accumulates_bytes(task) && task->length * size > MS_MOST_UNCUT_RUN_BYTES) return false;
+  if (ms_accumulates_bytes(task) && task->length * size > ms_most_uncut_bytes(task)) return false;
   bool large = size > MS_SECTOR_BYTES && size % MS_CHUNK_BYTES && task->length <= FEWEST_ROWS;
   return (size % MS_WORD_BYTES || large) && ms_fits_short_strips(task);
 }

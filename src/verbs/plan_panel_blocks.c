@@ -71,7 +71,8 @@ static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *va
   int weight = weigh_pack(task, width, staged);
   int most_light = ms_accumulator_unit(task) < 4 ? MOST_LIGHT_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
   if (width * ms_accumulator_size(task) > most_light) return tune_for_many_bytes(task, weight);
-  if (ms_accumulates_bytes(task) && ms_accumulator_size(task) > MOST_BYTES_IN_EIGHT_WARPS)
+  int size = ms_accumulator_size(task);
+  if (ms_accumulates_bytes(task) && size > MOST_BYTES_IN_EIGHT_WARPS && size < MS_SECTOR_BYTES)
     return tuning_for(task, weight, MS_PANELS_OF_SOME_BYTES);
   ms_tuning usual = tuning_for(task, weight, MS_TILES_AS_PANELS);
   if (suits_smaller_panels(task, width, weight, usual))

@@ -4,6 +4,7 @@
 
 enum { MOST_PACK_BYTES = 192, MOST_COLUMNS_IN_A_PACK = 7, FEWEST_RAGGED_ELEMENTS = 9 };
 enum { MOST_RAGGED_RUN_BYTES = 256, MOST_UNCUT_BYTES = 384 };
+enum { MOST_RUN_BYTES = 192, FEW_ROWS = 9, MOST_BYTES_IN_FEW_ROWS = 400 };
 enum { SHORT_RUN = 16 /* not worth cutting */, LONG_RUN_OF_BYTES = 64 };
 
 static int count_turns(const ms_task *task, int size, ms_short_cut cut) {
@@ -68,9 +69,15 @@ static int tolerable_turns(int size, ms_short_cut best, ms_short_cut latest) {
   return bytes && latest.run * size > LONG_RUN_OF_BYTES ? 1 : MS_FEW_TURNS;
 }
 
+/* A few elements of many bytes would take about as long to join as to walk. */
+int ms_most_uncut_bytes(const ms_task *task) {
+  return ms_accumulates_bytes(task) && task->length <= FEW_ROWS ? MOST_BYTES_IN_FEW_ROWS
+                                                                : MOST_RUN_BYTES;
+}
+
 /* Into the fewest lanes that keep a block's threads busy, and mostly in different banks. */
 static ms_short_cut cut_reduction(const ms_task *task, int size, ms_short_cut best) {
-  int most_bytes = best.ragged ? MOST_RAGGED_RUN_BYTES : MS_MOST_UNCUT_RUN_BYTES;
+  int most_bytes = best.ragged ? MOST_RAGGED_RUN_BYTES : ms_most_uncut_bytes(task);
   for (ms_short_cut cut = best; cut.lanes < MS_WARP;) {
     bool idle = best.run * best.width * size > most_bytes;
     if (!idle && best.turns <= tolerable_turns(size, best, cut)) break;

@@ -22,8 +22,6 @@ describe("panels have smaller blocks", function()
     paths.reduce(vector(u8, 59), { 3001, 9, 1 }))
   case("of two warps, if they are long", { "of 64 threads" },
     paths.reduce(vector(u8, 45), { 7, 2789, 2 }))
-  case("to scan 27 bytes", { "of 128 threads, 7%d%d%d%d bytes" },
-    paths.scan(vector(u8, 27), { 3001, 29 }))
   case("where a wider result's row takes six warps", { "of 192 threads" }, function(maker)
     return ms.scan, ms.ops.add, maker:view(u8, { 3, 2061, 167 }), { axis = 2 }
   end)

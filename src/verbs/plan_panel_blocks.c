@@ -4,7 +4,7 @@
 
 enum { MOST_LIGHT_BYTES = 32, MOST_NOTED_BYTES = 8 };
 enum { MIDDLING_SCAN_BYTES = 12, MIDDLING_REDUCTION_BYTES = 16 };
-enum { VERY_FEW_ROWS = 16, VERY_FEW_COLUMNS = 4, MOST_BYTES_IN_EIGHT_WARPS = 24 };
+enum { VERY_FEW_ROWS = 16, VERY_FEW_COLUMNS = 4 };
 enum { SHARE_OF_NOTES = 16 /* one part of a panel in so many, about */ };
 enum { MOST_BYTES_IN_THREE_BLOCKS = 55 /* past which they would spill */ };
 
@@ -47,7 +47,7 @@ static ms_tuning tune_for_many_bytes(const ms_task *task, int weight) {
   if (task->columns <= VERY_FEW_COLUMNS && !sequences_held(task, task->columns, usual))
     return split_blocks(task, usual, usual.warps < 2 ? 1 : 2);
   if (weight > MOST_BYTES_IN_THREE_BLOCKS) return usual;
-  ms_tuning more = tuning_for(task, weight, MS_PANELS_OF_SOME_BYTES);
+  ms_tuning more = tuning_for(task, weight, MS_PANELS_OF_SHORT_SEQUENCES);
   int64_t columns = task->length <= MS_WARP ? 1 : task->columns; /* short ones can take strips */
   bool roomy = 5 * sequences_held(task, columns, more) > 4 * sequences_held(task, columns, usual);
   return roomy ? more : usual;
@@ -71,9 +71,6 @@ static ms_tuning choose_tuning(const ms_panel_draft *draft, const ms_variant *va
   int weight = weigh_pack(task, width, staged);
   int most_light = ms_accumulator_unit(task) < 4 ? MOST_LIGHT_BYTES : MS_MOST_BYTES_IN_A_TOTAL;
   if (width * ms_accumulator_size(task) > most_light) return tune_for_many_bytes(task, weight);
-  int size = ms_accumulator_size(task);
-  if (ms_accumulates_bytes(task) && size > MOST_BYTES_IN_EIGHT_WARPS && size < MS_SECTOR_BYTES)
-    return tuning_for(task, weight, MS_PANELS_OF_SOME_BYTES);
   ms_tuning usual = tuning_for(task, weight, MS_TILES_AS_PANELS);
   if (suits_smaller_panels(task, width, weight, usual))
     return tuning_for(task, weight, MS_PANELS_OF_FEW_PACKS);

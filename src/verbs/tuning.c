@@ -58,7 +58,7 @@ static const block_shape OF_MANY_PACKS[] = {
 static const block_shape OF_FEW_PACKS[] = {
   {1,        4,    6,     8,     6,    0},
   {INT_MAX,  4,    4,     4,     6,    0}};
-static const block_shape OF_SOME_BYTES[] = {
+static const block_shape OF_SHORT_SEQUENCES[] = {
   {INT_MAX,  4,    3,     1,     8,    0}};
 /* Its warps depend on the columns. */
 static const block_shape IN_PIPELINE[] = {
@@ -75,7 +75,7 @@ static const block_shape *const SHAPES[] = {[MS_TILES_ALONG_ROWS] = ALONG_ROWS,
                                             [MS_PANELS_OF_BYTES] = OF_BYTES,
                                             [MS_PANELS_OF_MANY_PACKS] = OF_MANY_PACKS,
                                             [MS_PANELS_OF_FEW_PACKS] = OF_FEW_PACKS,
-                                            [MS_PANELS_OF_SOME_BYTES] = OF_SOME_BYTES,
+                                            [MS_PANELS_OF_SHORT_SEQUENCES] = OF_SHORT_SEQUENCES,
                                             [MS_PANELS_IN_PIPELINE] = IN_PIPELINE};
 
 static int at_most(int value, int most) { return value < most ? value : most; }

@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_ELEMENT_BYTES = 64 };
+enum { THREADS = 128, TILE_BYTES = 24 * 1024, MOST_LIGHT_BYTES = 48, MOST_ELEMENT_BYTES = 64 };
+enum { LEAST_ROOMY_BYTES = 8 * TILE_BYTES /* of shared memory, for larger tiles */ };
 enum { UNROLL = 4, MOST_UNROLLED_BYTES = 32 /* of a pack's results */ };
 enum { MOST_SCANNED_LENGTH = 128, MOST_LENGTH_IN_PACKS = 1700, MOST_CONFLICTING_LENGTH = 8 };
 enum { FEWEST_BUSY_THREADS = 28, FEWEST_THREADS_FOR_BYTES = 40 };
@@ -15,6 +16,15 @@ enum { FEWEST_STRIP_COLUMNS = 16 };
 enum { ENOUGH_BUSY_THREADS = 96 /* past which smaller tiles go faster */ };
 
 static bool is_reduction(const ms_task *task) { return task->emit == MS_EMIT_LAST; }
+
+/* A few rows of very many bytes would leave most of a tile's threads idle. Longer ones must not
+ * come to fit, since panels take them faster. */
+static int tile_bytes(const ms_task *task) {
+  int size = ms_accumulator_size(task);
+  bool heavy = is_reduction(task) && ms_accumulates_bytes(task) && size > MOST_LIGHT_BYTES &&
+               task->length * size <= ms_most_uncut_bytes(task);
+  return heavy && task->target.shared_bytes >= LEAST_ROOMY_BYTES ? 2 * TILE_BYTES : TILE_BYTES;
+}
 
 static bool is_staged(const ms_task *task, const ms_operand *operand) {
   return ms_slot_is_output(operand->slot) || (ms_operand_moves(task, operand) && !operand->repeats);
@@ -53,7 +63,7 @@ static bool may_share_stage(const ms_task *task) {
 
 /* Over all its sequences. */
 static int64_t columns_in_a_tile(const ms_task *task, bool sharing) {
-  int64_t room = TILE_BYTES;
+  int64_t room = tile_bytes(task);
   int64_t bytes = 0;
   for (int i = 0; i < task->operand_count; i++) {
     const ms_operand *operand = &task->operands[i];
@@ -226,7 +236,7 @@ void ms_plan_short(const ms_task *task, ms_plan *plan) {
       (uint8_t)ms_tuning_for(&task->target, &task->program->overrides, 0, MS_TILES_ALONG_ROWS)
           .architecture;
   variant->threads = THREADS;
-  variant->shared_bytes = TILE_BYTES;
+  variant->shared_bytes = tile_bytes(task);
   variant->width = cut.width;
   variant->pack = cut.pack;
   choose_loops(task, cut, variant);

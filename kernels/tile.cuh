@@ -34,6 +34,9 @@ MS_DEVICE Tile tile_of(const ms_frame &frame, unsigned number) {
                      : 1;
   if constexpr (OVERLAPS_LAST_STRIP) {
     int more = -tile.columns & (MS_WIDTH - 1);
+#if __CUDA_ARCH__ >= 1000 // for which NVVM would negate in 16 bits, and set off src/cuda/audit.c
+    MS_OPAQUE("r", more);
+#endif
     tile.column -= more, tile.columns += more;
   }
   return tile;

@@ -77,6 +77,9 @@ local CALLS = {
   ["a reduction of a few wide rows of an odd size"] = function()
     return ms.reduce, "b[1] > 0 and b or a", zeros({ 3, 9001 }, ms.vector(ms.u8, 7)), { axis = 1 }
   end,
+  ["a reduction of a few wide rows of signed bytes"] = function()
+    return ms.reduce, ms.ops.max, zeros({ 3, 7, 30001 }, ms.i8), { axis = 2 }
+  end,
   ["a reduction of short rows"] = function()
     return ms.reduce, math.max, zeros({ 900, 200 }, ms.i16), { axis = 2 }
   end,

@@ -29,30 +29,27 @@ end)
 describe("a reduction of a few ragged rows", function()
   local case = paths.declarer(it, pending)
 
+  local function read_as_words(rows, from, reversed_length, cases)
+    for _, each in ipairs(cases) do
+      local T, length, width = each[1], each[2], each[3]
+      case(("reads %d %s of %s as words"):format(length, rows, tostring(T)), {
+        plan = { SERIAL, "x0:.*shifted", ("rows by %s columns\n"):format(width) },
+        call = paths.reduce(T, { 1, length, 40003 },
+          { reverse = length == reversed_length, from = from, to = each[4] }),
+      })
+    end
+  end
+
   -- The results are aligned, off alignment, or apart.
-  for _, each in ipairs {
+  read_as_words("rows", { skip = 1 }, 17, {
     { u8, 16, "8" }, { u8, 17, "8", { skip = 4 } }, { u8, 29, "8", { strides = { 1, 2 } } },
     { u16, 16, "4" }, { u16, 21, "4", { skip = 1 } },
-  } do
-    local T, length, width = each[1], each[2], each[3]
-    case(("reads %d rows of %s as words"):format(length, tostring(T)), {
-      plan = { SERIAL, "x0:.*shifted", ("rows by %s columns\n"):format(width) },
-      call = paths.reduce(T, { 1, length, 40003 },
-        { reverse = length == 17, from = { skip = 1 }, to = each[4] }),
-    })
-  end
-  -- Fewer rows than that go in strips, unless they are a slice.
-  for _, each in ipairs {
+  })
+  -- Up to 12 rows go in strips, unless they are a slice.
+  read_as_words("sliced rows", { skip = 1, strides = { 0, 40005, 1 } }, 3, {
     { u8, 2, "8" }, { u8, 3, "8", { skip = 4 } }, { u8, 13, "8", { strides = { 1, 2 } } },
     { u16, 2, "4" }, { u16, 5, "4", { skip = 1 } },
-  } do
-    local T, length, width = each[1], each[2], each[3]
-    case(("reads %d sliced rows of %s as words"):format(length, tostring(T)), {
-      plan = { SERIAL, "x0:.*shifted", ("rows by %s columns\n"):format(width) },
-      call = paths.reduce(T, { 1, length, 40003 },
-        { reverse = length == 3, from = { skip = 1, strides = { 0, 40005, 1 } }, to = each[4] }),
-    })
-  end
+  })
 end)
 
 -- Each sequence's results start at another place in a chunk.
